@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "config/config.hpp"
+
+namespace levee::config {
+
+/// Says where the configuration is wrong and what was expected there.
+class Error : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// The command line. A flag overrides the same setting in the file.
+struct Flags {
+    std::optional<std::string> file;
+    std::vector<std::string> origin;
+    std::optional<std::string> listen;
+    std::optional<std::string> admin;
+    std::vector<std::string> redis;
+};
+
+/// Throws Error.
+Config load(const Flags& flags);
+
+}  // namespace levee::config

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace levee::policy {
+
+/// Whether `text` matches a pattern in which `*` stands for any run of characters.
+bool matches_wildcard(std::string_view pattern, std::string_view text);
+
+/// A route's path: `/about`, `/news/*` (which matches `/news` too, but not `/newsletter`), `*.css`,
+/// `/users/{id}` (one whole, non-empty segment) or a mix of them.
+class PathPattern {
+public:
+    /// What was expected instead, if `text` is no pattern.
+    static std::optional<std::string> check(std::string_view text);
+
+    explicit PathPattern(std::string_view text);
+
+    /// Takes a decoded path.
+    bool matches(std::string_view path) const;
+
+    /// Also forgives letter case and a trailing slash, as many backends do.
+    bool matches_loosely(std::string_view path) const;
+
+    const std::string& text() const { return text_; }
+
+private:
+    std::string text_;
+};
+
+}  // namespace levee::policy
