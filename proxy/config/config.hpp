@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 inline constexpr std::uint64_t KiB = 1024;
 inline constexpr std::uint64_t MiB = 1024 * KiB;
 inline constexpr std::uint64_t GiB = 1024 * MiB;
+inline constexpr std::uint64_t TiB = 1024 * GiB;
 
 struct Address {
     std::string host;  ///< A name or an IP address, without brackets.
@@ -25,6 +26,8 @@ struct Address {
 
     /// `host:port`, with brackets around an IPv6 address.
     std::string text() const;
+
+    bool operator==(const Address&) const = default;
 };
 
 /// An IP address in IPv6 form; IPv4 addresses are mapped into it.
@@ -47,6 +50,8 @@ struct Origin {
     Duration timeout = 60s;        ///< For a response's head, and between bytes either way.
     Duration stream_timeout = 1h;  ///< Of silence, in an event stream or a tunnel.
     Duration idle_timeout = 30s;   ///< Of a pooled connection.
+
+    bool operator==(const Origin&) const = default;
 };
 
 struct Clients {

@@ -27,4 +27,7 @@ struct Flags {
 /// Throws Error.
 Config load(const Flags& flags);
 
+/// Every key that a file may hold, as a path such as `redis.nodes.weight`.
+std::vector<std::string> known_keys();
+
 }  // namespace levee::config

@@ -1,0 +1,119 @@
+#include "config/load.hpp"
+
+#include "config/addresses.hpp"
+#include "config/characters.hpp"
+#include "config/document.hpp"
+#include "config/environment.hpp"
+#include "config/readers.hpp"
+#include "config/routes.hpp"
+#include "config/sections.hpp"
+
+namespace levee::config {
+namespace {
+
+/// A configuration while it is read. Routes come last, since they build on `origin`, `cache` and the flags.
+struct Draft : Config {
+    Origin origin;
+    policy::Rules cache;
+    std::vector<Value> listed_routes;
+};
+
+struct ListedRoutes {
+    std::vector<Value> operator()(const Value& list) const { return list.items(); }
+    static Keys keys() { return route_keys(); }
+};
+
+constexpr Text exact_path{"a path such as /healthz", [](std::string_view text) {
+                              return text.starts_with('/') && is_visible(text, "?#*");
+                          }};
+
+std::size_t read_workers(const Value& value) {
+    if (value.is_text() && http::iequals(value.text(""), "auto")) return usable_cpus();
+    return Count{1, 1024}(value);
+}
+
+Section<Draft> file_section() {
+    return Section<Draft>{
+        {"listen", &Draft::listen, read_listen_address},
+        {"origin", &Draft::origin, origin_section()},
+        {"workers", &Draft::workers, read_workers},
+        {"health_path", &Draft::health_path, exact_path},
+        {"trusted_proxies", &Draft::trusted_proxies, list_of(read_network)},
+        {"clients", &Draft::clients, clients_section()},
+        {"admin", &Draft::admin, admin_section()},
+        {"memory", memory_section()},
+        {"redis", &Draft::redis, redis_section()},
+        {"hot_keys", &Draft::hot_keys, hot_keys_section()},
+        {"cache", &Draft::cache, rules_section()},
+        {"routes", &Draft::listed_routes, ListedRoutes{}},
+    }
+        .with_extensions();
+}
+
+/// Gives flags' arguments the form of a file's values, so that the same readers check both.
+class Arguments {
+public:
+    Value operator()(std::string_view flag, const std::string& text) {
+        return Value::of_flag(nodes_.emplace_back(Node{.kind = Node::Kind::text, .text = text}), flag);
+    }
+
+private:
+    std::deque<Node> nodes_;
+};
+
+void apply_flags(const Flags& flags, Draft& draft) {
+    Arguments argument;
+    if (flags.listen) draft.listen = read_listen_address(argument("--listen", *flags.listen));
+    if (flags.admin) draft.admin.listen = read_listen_address(argument("--admin", *flags.admin));
+    if (!flags.origin.empty()) draft.origin.servers.clear();
+    for (const auto& url : flags.origin)
+        draft.origin.servers.push_back(read_origin_url(argument("--origin", url)));
+    if (!flags.redis.empty()) draft.redis.nodes.clear();
+    for (const auto& url : flags.redis) add_redis_node(argument("--redis", url), draft.redis.nodes);
+}
+
+void check_origin(const Draft& draft, const Flags& flags, const Value& file) {
+    if (!draft.origin.servers.empty()) return;
+    constexpr std::string_view problem = "expected the URL of the backend to cache, got none";
+    if (!flags.file) Arguments()("--origin", "").fail(problem);
+    file.at("origin").fail(problem);
+}
+
+void check_listeners(const Draft& draft, const Flags& flags, const Value& file) {
+    Arguments argument;
+    const Value admin = flags.admin ? argument("--admin", *flags.admin) : file.at("admin").at("listen");
+    if (!is_loopback(draft.admin.listen) && draft.admin.token.empty()) {
+        admin.refuse("a loopback address", "any other needs admin.token in the configuration file");
+    }
+    if (draft.listen.port != 0 && draft.listen == draft.admin.listen) {
+        const Value listen = flags.listen ? argument("--listen", *flags.listen) : file.at("listen");
+        (listen.is_nothing() ? admin : listen)
+            .refuse("an address of its own", "listen and admin.listen are both " + draft.listen.text());
+    }
+}
+
+Config read(const Value& file, const Flags& flags) {
+    Draft draft;
+    draft.workers = usable_cpus();
+    file_section()(file, draft);
+    apply_flags(flags, draft);
+    check_origin(draft, flags, file);
+    check_listeners(draft, flags, file);
+    draft.origins = {draft.origin};
+    draft.routes = read_routes(draft.listed_routes, draft.cache, draft.origins);
+    return static_cast<Config&&>(draft);
+}
+
+}  // namespace
+
+Config load(const Flags& flags) {
+    if (!flags.file) return read(Value::of_file(Node{}, ""), flags);
+    const Document document(*flags.file);
+    return read(Value::of_file(document.root(), *flags.file), flags);
+}
+
+std::vector<std::string> known_keys() {
+    return file_section().keys();
+}
+
+}  // namespace levee::config

@@ -1,0 +1,112 @@
+#include "config/routes.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "config/characters.hpp"
+#include "config/readers.hpp"
+#include "config/sections.hpp"
+
+namespace levee::config {
+namespace {
+
+struct WrittenRoute : policy::Rules {
+    Origin origin;
+    std::vector<std::string> hosts;
+    std::vector<std::string> paths;
+    std::vector<std::string> extensions;  ///< As path patterns.
+    bool bypass = false;
+};
+
+bool is_host_pattern(std::string_view text) {
+    if (text.starts_with('[') && text.ends_with(']')) return is_word(text.substr(1, text.size() - 2), ":.");
+    return is_word(text, ".-_*");
+}
+
+std::string read_host(const Value& value) {
+    constexpr Text host{"a host without scheme or port, such as example.com or \"*.example.com\"",
+                        is_host_pattern};
+    return lower_case(host(value));
+}
+
+std::string read_path(const Value& value) {
+    std::string path = value.text("a path such as /news/*");
+    if (const auto expected = policy::PathPattern::check(path)) value.refuse(*expected);
+    return path;
+}
+
+std::string read_extension(const Value& value) {
+    constexpr std::string_view expected = "one extension, such as css (for several, write [css, js])";
+    std::string extension = value.text(expected);
+    extension.erase(0, extension.find_first_not_of("*."));
+    if (!is_word(extension, ".-_")) value.refuse(expected);
+    return "*." + extension;
+}
+
+Section<WrittenRoute> route_section() {
+    return Section<WrittenRoute>{
+        {"host", &WrittenRoute::hosts, one_or_more(read_host)},
+        {"path", &WrittenRoute::paths, one_or_more(read_path)},
+        {"extension", &WrittenRoute::extensions, one_or_more(read_extension)},
+        {"origin", &WrittenRoute::origin, origin_section()},
+        {"bypass", &WrittenRoute::bypass, read_switch},
+    }
+        .including(rules_section());
+}
+
+void check(const WrittenRoute& route, const Value& value) {
+    if (route.hosts.empty() && route.paths.empty() && route.extensions.empty()) {
+        value.fail(
+            "expected a host, path or extension, got a route with none; `path: /*` matches everything");
+    }
+    if (!route.paths.empty() && !route.extensions.empty()) {
+        value.fail("expected a path or an extension, got both; a path such as /static/*.css requires both");
+    }
+    if (route.origin.servers.empty()) value.fail("expected a URL as its origin, got none");
+}
+
+/// Routes with the same origin share its connections and limits.
+std::size_t index_of(const Origin& origin, std::vector<Origin>& origins) {
+    const auto index =
+        static_cast<std::size_t>(std::find(origins.begin(), origins.end(), origin) - origins.begin());
+    if (index == origins.size()) origins.push_back(origin);
+    return index;
+}
+
+policy::Route make_route(const WrittenRoute& written, std::vector<Origin>& origins) {
+    const auto& paths = written.paths.empty() ? written.extensions : written.paths;
+    const std::string name = fmt::format("{} {}", fmt::join(written.hosts, ","), fmt::join(paths, ","));
+    return {
+        .name = std::string(http::trim(name)),
+        .hosts = written.hosts,
+        .paths = std::vector<policy::PathPattern>(paths.begin(), paths.end()),
+        .origin = index_of(written.origin, origins),
+        .bypass = written.bypass,
+        .rules = static_cast<const policy::Rules&>(written),
+        .policy_hash = policy::hash_policy(written),
+    };
+}
+
+}  // namespace
+
+policy::Routes read_routes(const std::vector<Value>& listed, const policy::Rules& defaults,
+                           std::vector<Origin>& origins) {
+    const auto read = route_section();
+    policy::Routes routes;
+    for (const Value& value : listed) {
+        WrittenRoute written{defaults, origins.front()};
+        read(value, written);
+        check(written, value);
+        routes.push_back(make_route(written, origins));
+    }
+    routes.push_back({.name = "default", .rules = defaults, .policy_hash = policy::hash_policy(defaults)});
+    return routes;
+}
+
+Keys route_keys() {
+    return route_section().keys();
+}
+
+}  // namespace levee::config

@@ -1,0 +1,120 @@
+#include "config/sections.hpp"
+
+#include "config/addresses.hpp"
+#include "config/characters.hpp"
+#include "config/readers.hpp"
+
+namespace levee::config {
+namespace {
+
+constexpr Period timeout{1ms, std::chrono::weeks(1)};
+constexpr Count copies{1, 16};
+constexpr std::uint64_t most_at_once = 10'000'000;
+
+constexpr Text identifier{"a name of letters, digits and any of . _ - :",
+                          [](std::string_view text) { return is_word(text, "._-:"); }};
+constexpr Text node_name{"a name without spaces", [](std::string_view text) { return is_visible(text); }};
+constexpr Text directory{"a directory", [](std::string_view text) {
+                             return !text.empty() && std::none_of(text.begin(), text.end(), is_control);
+                         }};
+
+std::string read_token(const Value& value) {
+    constexpr Text token{"a token of visible ASCII characters, without spaces",
+                         [](std::string_view text) { return text.empty() || is_visible(text); }};
+    return token(value.secret());
+}
+
+Section<RedisNode> node_section() {
+    return Section<RedisNode>{
+        {"url", read_redis_url},
+        {"name", &RedisNode::name, node_name},
+        {"weight", &RedisNode::weight, Count{1, 100}},
+    }
+        .or_first_alone();
+}
+
+struct RedisNodes {
+    void operator()(const Value& list, std::vector<RedisNode>& nodes) const {
+        for (const Value& item : list.items()) add_redis_node(item, nodes);
+    }
+    static Keys keys() { return node_section().keys(); }
+};
+
+}  // namespace
+
+void add_redis_node(const Value& value, std::vector<RedisNode>& nodes) {
+    RedisNode node;
+    node_section()(value, node);
+    if (node.address.host.empty()) value.fail("expected a url, got a node without one");
+    if (node.name.empty()) node.name = node.address.text();
+    for (const RedisNode& other : nodes) {
+        if (other.name != node.name) continue;
+        value.fail("expected a name of its own for each node, got \"" + node.name + "\" twice");
+    }
+    nodes.push_back(std::move(node));
+}
+
+Section<Origin> origin_section() {
+    return Section<Origin>{
+        {"urls", &Origin::servers, list_of(read_origin_url)},
+        {"max_concurrent", &Origin::max_concurrent, Count{1, most_at_once}},
+        {"max_queued", &Origin::max_queued, Count{0, most_at_once}},
+        {"queue_timeout", &Origin::queue_timeout, timeout},
+        {"max_passed", &Origin::max_passed, Count{1, most_at_once}},
+        {"connect_timeout", &Origin::connect_timeout, timeout},
+        {"timeout", &Origin::timeout, timeout},
+        {"stream_timeout", &Origin::stream_timeout, timeout},
+        {"idle_timeout", &Origin::idle_timeout, timeout},
+    }
+        .or_first_alone();
+}
+
+Section<Clients> clients_section() {
+    return {
+        {"max_connections", &Clients::max_connections, Count{1, most_at_once}},
+        {"max_target_size", &Clients::max_target_size, Size{64, 1 * MiB}},
+        {"max_head_size", &Clients::max_head_size, Size{256, 1 * MiB}},
+        {"max_body_size", &Clients::max_body_size, Size{1, 1024 * TiB}},
+        {"max_spool_size", &Clients::max_spool_size, Size{0, 1024 * TiB}},
+        {"spool_directory", &Clients::spool_directory, directory},
+        {"head_timeout", &Clients::head_timeout, timeout},
+        {"timeout", &Clients::timeout, timeout},
+        {"idle_timeout", &Clients::idle_timeout, timeout},
+        {"drain_timeout", &Clients::drain_timeout, Period{0s, timeout.most}},
+    };
+}
+
+Section<Admin> admin_section() {
+    return {
+        {"listen", &Admin::listen, read_listen_address},
+        {"token", &Admin::token, read_token},
+    };
+}
+
+Section<Config> memory_section() {
+    return {
+        {"size", &Config::memory_size, Size{0, 64 * TiB}},
+    };
+}
+
+Section<Redis> redis_section() {
+    return {
+        {"nodes", &Redis::nodes, RedisNodes{}},
+        {"copies", &Redis::copies, copies},
+        {"namespace", &Redis::key_namespace, identifier},
+        {"timeout", &Redis::timeout, Period{1ms, 1min}},
+        {"probe_every", &Redis::probe_every, Period{10ms, 1h}},
+        {"lease", &Redis::lease, Period{50ms, 1min}},
+        {"max_queue_size", &Redis::max_queue_size, Size{1 * KiB, 16 * GiB}},
+    };
+}
+
+Section<HotKeys> hot_keys_section() {
+    return {
+        {"threshold", &HotKeys::threshold, Rate{0.1, 1e9}},
+        {"copies", &HotKeys::copies, copies},
+        {"cool_after", &HotKeys::cool_after, Period{100ms, 24h}},
+    };
+}
+
+}  // namespace levee::config
