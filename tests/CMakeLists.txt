@@ -14,3 +14,23 @@ foreach(layer IN LISTS layers)
   target_compile_definitions(test_${layer} PRIVATE LEVEE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   add_test(NAME unit/${layer} COMMAND test_${layer})
 endforeach()
+
+# The kit links none of the proxy's code: it drives the real program from outside.
+file(GLOB sources CONFIGURE_DEPENDS kit/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(test_kit STATIC ${sources})
+target_link_libraries(test_kit PUBLIC test_main Boost::json Threads::Threads PRIVATE PkgConfig::yaml)
+
+file(GLOB sources CONFIGURE_DEPENDS scenarios/*.cpp)
+add_executable(test_scenarios ${sources})
+target_link_libraries(test_scenarios PRIVATE test_kit)
+if(TARGET levee)
+  target_compile_definitions(test_kit PRIVATE LEVEE_BUILT_BINARY="$<TARGET_FILE:levee>")
+  add_dependencies(test_scenarios levee)
+else()
+  target_compile_definitions(test_kit PRIVATE LEVEE_BUILT_BINARY="levee")
+endif()
+
+# Each scenario is a test of its own, with its own ports and processes, so any number can run at once.
+include(Catch)
+catch_discover_tests(test_scenarios TEST_PREFIX scenario/ PROPERTIES TIMEOUT 180 ENVIRONMENT LEVEE_SHOW_LOGS=1)
