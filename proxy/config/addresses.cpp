@@ -86,20 +86,34 @@ std::string inner_path(std::string_view path) {
     return std::string(path);
 }
 
+/// Boost 1.81 ends the host of `http://10.0.0.1.example.com` after the digits, unless one is percent-encoded.
+std::string with_host_escaped(std::string url) {
+    const std::size_t user_end = url.find('@');
+    const std::size_t host = user_end == npos ? url.find("://") + 3 : user_end + 1;
+    if (url[host] >= '0' && url[host] <= '9') url.insert(host, "%3");
+    return url;
+}
+
+/// No query or fragment, and nothing left over after the port, which Boost 1.81 would take for a path.
+bool is_plain(const boost::urls::url_view& url) {
+    return !url.has_query() && !url.has_fragment() && (url.encoded_path().empty() || url.is_path_absolute());
+}
+
 ServerUrl read_server_url(const Value& value, const Scheme& scheme) {
     std::string text = value.text(scheme.expected);
     if (text.starts_with("unix:")) value.refuse(scheme.expected, "Unix sockets are not supported");
     const bool has_scheme = text.find("://") != npos;
-    if (!has_scheme) text = fmt::format("{}://{}", scheme.name, text);
+    text = with_host_escaped(has_scheme ? text : fmt::format("{}://{}", scheme.name, text));
 
     const auto url = boost::urls::parse_uri(text);
-    if (!url || url->has_query() || url->has_fragment()) value.refuse(scheme.expected, scheme.syntax_hint);
+    if (!url || !is_plain(*url)) value.refuse(scheme.expected, scheme.syntax_hint);
     const std::string written_scheme = lower_case(std::string(url->scheme()));
     if (written_scheme == fmt::format("{}s", scheme.name)) {
         value.refuse(scheme.expected, fmt::format("TLS ({}://) is not supported", written_scheme));
     }
     const std::string host = lower_case(url->host_address());
-    if (written_scheme != scheme.name || !is_host(host)) value.refuse(scheme.expected);
+    if (written_scheme != scheme.name) value.refuse(scheme.expected);
+    if (!is_host(host)) value.refuse(scheme.expected, scheme.syntax_hint);
     if (!has_scheme && !url->has_port()) value.refuse(scheme.expected, "give the scheme or the port");
     const auto port = url->has_port() ? parse_port(std::string(url->port())) : scheme.default_port;
     if (!port || *port == 0) value.refuse(scheme.expected, "a port is from 1 to 65535");

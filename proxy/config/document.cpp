@@ -1,5 +1,6 @@
 #include "config/document.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <map>
@@ -131,6 +132,8 @@ std::string read_file(const std::string& file) {
             fmt::format("{}: cannot read the file: {}", file, std::generic_category().message(errno)));
     }
     text.resize(static_cast<std::size_t>(in.gcount()));
+    // YAML allows lines to end in a lone CR, but to yaml-cpp the first comment would then never end.
+    if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
     return text;
 }
 
@@ -171,24 +174,38 @@ std::string explain(const YAML::Exception& error, std::string_view line) {
     if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR)
         return "expected a closing quote, got the end of the file";
 
-    std::string_view hint = "check the indentation, and put quotes around a value with special characters";
+    std::string_view hint =
+        "check the indentation and the space after each colon, and quote special characters";
     if (has("${") || has("/{")) hint = "inside [ ] or { }, put quotes around a value with braces";
     if (has("]:")) hint = "put quotes around an IPv6 address, as in \"[::1]:8080\"";
     return fmt::format("expected YAML, got a syntax error ({}); {}", error.msg.substr(0, error.msg.find(':')),
                        hint);
 }
 
+/// Text copied from a web page has no-break spaces. They are invisible, and the parser stumbles only later.
+std::string no_break_space_before(const std::string& text, const YAML::Mark& mark) {
+    const std::size_t found = text.find("\u00a0");
+    if (found == std::string::npos) return "";
+    const auto line = std::ranges::count(text.substr(0, found), '\n');
+    return line > mark.line
+               ? ""
+               : fmt::format("; line {} has a no-break space, which is no space to YAML", line + 1);
+}
+
 }  // namespace
 
 Document::Document(const std::string& file) {
     const std::string text = read_file(file);
+    const auto error_at = [&](const YAML::Mark& mark, std::string_view problem) {
+        return Error(
+            fmt::format("{}:{}: {}{}", file, mark.line + 1, problem, no_break_space_before(text, mark)));
+    };
     try {
         nodes_ = parse(text);
     } catch (const Fault& fault) {
-        throw Error(fmt::format("{}:{}: {}", file, fault.mark.line + 1, fault.msg));
+        throw error_at(fault.mark, fault.msg);
     } catch (const YAML::Exception& error) {
-        throw Error(
-            fmt::format("{}:{}: {}", file, error.mark.line + 1, explain(error, line_at(text, error.mark))));
+        throw error_at(error.mark, explain(error, line_at(text, error.mark)));
     }
 }
 
