@@ -1,0 +1,1 @@
+"""Levee beside nginx, Varnish and HAProxy: CPU time a request, and how a fleet behaves."""
