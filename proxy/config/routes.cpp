@@ -28,12 +28,17 @@ bool is_host_pattern(std::string_view text) {
 std::string read_host(const Value& value) {
     constexpr Text host{"a host without scheme or port, such as example.com or \"*.example.com\"",
                         is_host_pattern};
-    return lower_case(host(value));
+    std::string name = lower_case(host(value));
+    if (name.ends_with('.')) name.pop_back();  // As it is dropped from a request's host.
+    return name;
 }
 
 std::string read_path(const Value& value) {
     std::string path = value.text("a path such as /news/*");
     if (const auto expected = policy::PathPattern::check(path)) value.refuse(*expected);
+    if (path.find(' ') != std::string::npos || path.find(",/") != std::string::npos) {
+        value.refuse("one path", "write [/a, /b] for several, and percent-encode a space or comma in one");
+    }
     return path;
 }
 

@@ -155,7 +155,7 @@ cache:
 TEST_CASE("routes build on the general rules, wherever those stand in the file") {
     const auto routes = loaded(R"(
 routes:
-  - {host: [Example.com, "*.example.com"], path: /account/*, bypass: true}
+  - {host: [Example.com., "*.example.com"], path: /account/*, bypass: true}
   - {extension: [css, .js], ignore_query: all}
   - {host: api.test, default_ttl: {404: 1s}, ignore_query: none}
 cache: {default_ttl: 30s, ignore_query: fbclid}

@@ -116,6 +116,7 @@ TEST_CASE("rules and routes that would not do what they seem to") {
     check_refusals({
         {"routes:\n- path: /a\n- bypass: true", "3: routes[1]", "a host, path or extension"},
         {"routes:\n- {host: a, path: []}", "2: routes[0].path", "an empty list"},
+        {"routes:\n- path: /a/*, /b/*", "2: routes[0].path", "[/a, /b]"},
         {"routes:\n- path: news", "2: routes[0].path", "got \"news\""},
         {"routes:\n- {path: /a/*, extension: css}", "2: routes[0]", "/static/*.css"},
         {"routes:\n- extension: css, js", "2: routes[0].extension", "[css, js]"},
