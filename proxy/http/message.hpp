@@ -21,6 +21,7 @@ class Fields {
 public:
     void add(std::string_view name, std::string_view value) { fields_.push_back({name, value}); }
     void clear() { fields_.clear(); }
+    std::size_t size() const { return fields_.size(); }
     void erase(std::string_view name);
     template <class Predicate>
     void erase_if(Predicate unwanted) {
@@ -41,6 +42,9 @@ public:
             }
         }
     }
+
+    /// Whether a list field has this member, in any case.
+    bool lists(std::string_view name, std::string_view member) const;
 
     auto begin() { return fields_.begin(); }
     auto end() { return fields_.end(); }
@@ -63,9 +67,10 @@ struct Framing {
 /// A request's head, as views of the bytes that it was parsed from.
 struct Request {
     std::string_view method;
-    std::string_view target;  ///< A path and query, or `*`. An absolute target has been split into this and host.
-    std::string_view host;    ///< Empty only from an HTTP/1.0 client.
-    Fields fields;            ///< End-to-end fields, without Host, Content-Length and Expect.
+    std::string_view
+        target;  ///< A path and query, or `*`. An absolute target has been split into this and host.
+    std::string_view host;  ///< Empty only from an HTTP/1.0 client.
+    Fields fields;          ///< End-to-end fields, without Host, Content-Length and Expect.
     Framing framing;
     std::string_view upgrade;  ///< The protocols that the client asks to switch to, if it does.
     bool http10 = false;

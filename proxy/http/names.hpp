@@ -18,6 +18,7 @@ std::string_view name_of(Enum value) {
 }
 
 template <class Enum>
-inline constexpr std::size_t count_of = boost::mp11::mp_size<boost::describe::describe_enumerators<Enum>>::value;
+inline constexpr std::size_t count_of =
+    boost::mp11::mp_size<boost::describe::describe_enumerators<Enum>>::value;
 
 }  // namespace levee

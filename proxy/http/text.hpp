@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,8 +19,41 @@ constexpr bool iequals(std::string_view a, std::string_view b) {
            std::equal(a.begin(), a.end(), b.begin(), [](char x, char y) { return lower(x) == lower(y); });
 }
 
+constexpr bool iless(std::string_view a, std::string_view b) {
+    return std::ranges::lexicographical_compare(a, b, {}, lower, lower);
+}
+
 constexpr bool istarts_with(std::string_view text, std::string_view prefix) {
     return iequals(text.substr(0, prefix.size()), prefix);
+}
+
+/// Whether the text is one of `choices`, in any case.
+constexpr bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+    return std::ranges::any_of(choices, [text](std::string_view choice) { return iequals(text, choice); });
+}
+
+constexpr bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+constexpr bool is_alnum(char c) {
+    return is_digit(c) || (lower(c) >= 'a' && lower(c) <= 'z');
+}
+
+constexpr bool is_blank(char c) {
+    return c == ' ' || c == '\t';
+}
+
+/// Cuts the text up to the next separator off `rest`, with that separator, and returns it. Quotes mean
+/// nothing.
+constexpr std::string_view take_until(std::string_view& rest, char separator) {
+    const std::string_view piece = rest.substr(0, rest.find(separator));
+    rest.remove_prefix(std::min(piece.size() + 1, rest.size()));
+    return piece;
+}
+
+constexpr std::string_view before(std::string_view text, char separator) {
+    return take_until(text, separator);
 }
 
 /// Without the spaces and tabs at either end.

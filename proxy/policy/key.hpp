@@ -5,16 +5,13 @@
 #include <vector>
 
 #include "http/message.hpp"
+#include "http/url.hpp"
 #include "policy/inquiry.hpp"
 #include "policy/route.hpp"
 
 namespace levee::policy {
 
-struct KeyParts {
-    std::string_view scheme;
-    std::string_view host;
-    std::string_view target;
-};
+using KeyParts = http::Url;
 
 /// Replaces `key` with the key of this URL under these rules.
 void make_key(std::string& key, const KeyParts& url, const Rules& rules);

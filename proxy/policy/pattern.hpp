@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -8,6 +10,11 @@ namespace levee::policy {
 
 /// Whether `text` matches a pattern in which `*` stands for any run of characters.
 bool matches_wildcard(std::string_view pattern, std::string_view text);
+
+bool matches_any(std::span<const std::string> patterns, std::string_view text);
+
+/// Likewise, in any letter case.
+bool imatches_any(std::span<const std::string> patterns, std::string_view text);
 
 /// A route's path: `/about`, `/news/*` (which matches `/news` too, but not `/newsletter`), `*.css`,
 /// `/users/{id}` (one whole, non-empty segment) or a mix of them.
@@ -28,6 +35,9 @@ public:
 
 private:
     std::string text_;
+    std::string glob_;             ///< The text, decoded as a path is.
+    std::size_t prefix_size_ = 0;  ///< How much of the glob every match starts with,
+    std::size_t suffix_size_ = 0;  ///< and ends with.
 };
 
 }  // namespace levee::policy

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -73,5 +74,14 @@ std::uint32_t hash_policy(const Rules& rules);
 
 /// The first match wins. The last route matches everything.
 using Routes = std::vector<Route>;
+
+struct Routing {
+    const Route* route = nullptr;
+    bool bypass = false;     ///< Its route says so, or one that a forgiving backend would take it for.
+    bool ambiguous = false;  ///< There is no telling which resource a backend would take the path for.
+};
+
+/// Takes the host and the path as they were sent.
+Routing find_route(const Routes& routes, std::string_view host, std::string_view path);
 
 }  // namespace levee::policy

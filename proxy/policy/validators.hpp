@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "http/date.hpp"
+#include "http/message.hpp"
+
+/// A request's conditions against the validators in a stored head (RFC 9110, 13).
+namespace levee::policy {
+
+bool is_weak(std::string_view etag);
+
+/// Whether If-None-Match, or without it If-Modified-Since, shows that the client has this response.
+bool client_has(const http::Fields& request, std::string_view shown, Time now);
+
+/// Whether If-Range is absent, or proves that the client holds part of these very bytes.
+bool may_resume(const http::Fields& request, std::string_view shown, Time now);
+
+}  // namespace levee::policy
