@@ -1,5 +1,7 @@
 #include "config/load.hpp"
 
+#include <cstdlib>
+
 #include "config/addresses.hpp"
 #include "config/characters.hpp"
 #include "config/document.hpp"
@@ -110,6 +112,14 @@ Config load(const Flags& flags) {
     if (!flags.file) return read(Value::of_file(Node{}, ""), flags);
     const Document document(*flags.file);
     return read(Value::of_file(document.root(), *flags.file), flags);
+}
+
+Admin load_admin(const Flags& flags) {
+    if (flags.file) return load(flags).admin;
+    Admin admin;
+    if (flags.admin) admin.listen = read_origin_url(Arguments()("--admin", *flags.admin));
+    if (const char* token = std::getenv("LEVEE_ADMIN_TOKEN")) admin.token = token;
+    return admin;
 }
 
 std::vector<std::string> known_keys() {

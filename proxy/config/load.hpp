@@ -27,6 +27,10 @@ struct Flags {
 /// Throws Error.
 Config load(const Flags& flags);
 
+/// Where a command finds a running proxy: in the file, or else in `--admin` and LEVEE_ADMIN_TOKEN. Throws
+/// Error.
+Admin load_admin(const Flags& flags);
+
 /// Every key that a file may hold, as a path such as `redis.nodes.weight`.
 std::vector<std::string> known_keys();
 

@@ -16,6 +16,10 @@ public:
     /// Also records the hash. Up to 2% of new hashes pass for known ones.
     bool seen_before(std::uint64_t hash);
 
+    bool contains(std::uint64_t hash) const {
+        return current_.may_contain(hash) || previous_.may_contain(hash);
+    }
+
     std::size_t size_in_bytes() const { return current_.size_in_bytes() + previous_.size_in_bytes(); }
 
 private:

@@ -1,0 +1,126 @@
+#include "admin/metrics.hpp"
+
+#include <fmt/core.h>
+
+namespace levee::admin {
+namespace {
+
+using cache::Stats;
+using redis::Node;
+
+class Page {
+public:
+    /// Begins a metric. A name that ends in `_total` is a counter's.
+    Page& metric(std::string_view name, std::string_view help) {
+        name_ = name;
+        text += fmt::format("# HELP levee_{0} {1}\n# TYPE levee_{0} {2}\n", name, help,
+                            name.ends_with("_total") ? "counter" : "gauge");
+        return *this;
+    }
+
+    void sample(std::integral auto value) { text += fmt::format("levee_{} {:d}\n", name_, value); }
+
+    void sample(std::string_view label, std::string_view label_value, std::integral auto value) {
+        text += fmt::format("levee_{}{{{}=\"{}\"}} {:d}\n", name_, label, escape(label_value), value);
+    }
+
+    std::string text;
+
+private:
+    static std::string escape(std::string_view value) {
+        std::string escaped;
+        for (const char c : value) {
+            if (c == '\\' || c == '"' || c == '\n') escaped += '\\';
+            escaped += c == '\n' ? 'n' : c;
+        }
+        return escaped;
+    }
+
+    std::string_view name_;
+};
+
+template <class Get>
+std::int64_t sum(const server::Workers& workers, Get get) {
+    std::int64_t total = 0;
+    workers.each([&](const cache::Worker& worker) { total += get(worker); });
+    return total;
+}
+
+void write_requests(Page& page, const server::Workers& workers) {
+    page.metric("requests_total", "Requests, by what became of them.");
+    for (std::size_t outcome = 0; outcome < count_of<cache::Outcome>; ++outcome) {
+        page.sample("outcome", name_of(static_cast<cache::Outcome>(outcome)),
+                    sum(workers, [&](const auto& worker) { return worker.stats.requests[outcome].value(); }));
+    }
+    const auto total = [&](std::string_view name, std::string_view help, net::Counter Stats::*counter) {
+        page.metric(name, help).sample(sum(workers, [&](const auto& worker) {
+            return (worker.stats.*counter).value();
+        }));
+    };
+    total("waiters", "Requests that are waiting on a fill.", &Stats::waiters);
+    total("lease_waiters", "Fills that are waiting for another proxy's.", &Stats::lease_waiters);
+    total("refreshes_total", "Fetches that renewed an entry in the background.", &Stats::refreshes);
+    total("compressions_total", "Bodies compressed.", &Stats::compressions);
+    total("invalidations_total", "Responses that made entries out of date.", &Stats::invalidations);
+    page.metric("connections", "Open client connections.").sample(workers.connections.load());
+}
+
+void write_origins(Page& page, const cache::Cache& cache, const server::Workers& workers) {
+    page.metric("origin_requests_total", "Requests sent to an origin.")
+        .sample(sum(workers, [](const auto& worker) {
+            std::int64_t requests = 0;
+            for (const origin::Pool& pool : worker.pools) requests += pool.requests.value();
+            return requests;
+        }));
+    const auto total = [&](std::string_view name, std::string_view help, auto get) {
+        std::size_t count = 0;
+        for (const origin::Origin& origin : cache.origins) count += get(origin);
+        page.metric(name, help).sample(count);
+    };
+    total("origin_fills", "Fills that are waiting for a head.",
+          [](const auto& origin) { return origin.fills.inside(); });
+    total("origin_queued", "Fills that are waiting for their turn.",
+          [](const auto& origin) { return origin.fills.queued(); });
+    total("origin_passed", "Passed requests, and bodies still arriving.",
+          [](const auto& origin) { return origin.passed.inside(); });
+    page.metric("spool_bytes", "Bytes of uploads on disk.").sample(cache.spooled_bytes.load());
+}
+
+void write_memory(Page& page, const cache::Cache& cache) {
+    const store::MemoryTier::Usage usage = cache.memory.usage();
+    page.metric("memory_bytes", "Bytes in the memory tier.").sample(usage.bytes);
+    page.metric("memory_limit_bytes", "The size of the memory tier.").sample(cache.memory.size());
+    page.metric("memory_entries", "Entries, pieces and compressed bodies in memory.").sample(usage.entries);
+    page.metric("memory_evictions_total", "Entries pushed out of memory.").sample(usage.evictions);
+    page.metric("hot_keys", "Keys that are hot.")
+        .sample(cache.hot_keys.list(store::HotKeys::Clock::now()).size());
+}
+
+void write_redis(Page& page, const cache::Cache& cache) {
+    const auto by_node = [&](std::string_view name, std::string_view help, auto get) {
+        page.metric(name, help);
+        for (const Node& node : cache.placement.nodes()) page.sample("node", node.config.name, get(node));
+    };
+    by_node("redis_up", "Whether the node answers.", [](const Node& node) { return node.up(); });
+    by_node("redis_reads_total", "Lookups sent to the node.",
+            [](const Node& node) { return node.reads.load(); });
+    by_node("redis_errors_total", "Commands that the node refused.",
+            [](const Node& node) { return node.refusals.load(); });
+    by_node("redis_dropped_total", "Commands dropped because the node's queue was full.",
+            [](const Node& node) { return node.dropped.load(); });
+    by_node("redis_corrupt_total", "Values that were damaged, and deleted.",
+            [](const Node& node) { return node.corrupt.load(); });
+}
+
+}  // namespace
+
+std::string metrics(const cache::Cache& cache, const server::Workers& workers) {
+    Page page;
+    write_requests(page, workers);
+    write_origins(page, cache, workers);
+    write_memory(page, cache);
+    write_redis(page, cache);
+    return page.text;
+}
+
+}  // namespace levee::admin

@@ -1,0 +1,217 @@
+#include "cache/fill.hpp"
+
+#include <fmt/core.h>
+
+#include "cache/compression.hpp"
+#include "cache/invalidation.hpp"
+#include "cache/judge.hpp"
+#include "net/clock.hpp"
+#include "policy/forwarding.hpp"
+#include "policy/stored_head.hpp"
+#include "policy/vary.hpp"
+
+namespace levee::cache {
+
+using origin::Failure;
+using policy::Storability;
+using Stage = News::Stage;
+
+namespace {
+
+/// A 304 that names another version does not vouch for the stored one (RFC 9111, 4.3.4).
+bool validates(const http::Response& not_modified, const http::Response& stored) {
+    const auto opaque = [](std::string_view etag) { return etag.substr(etag.starts_with("W/") ? 2 : 0); };
+    const auto named = not_modified.fields.find("ETag");
+    const auto kept = stored.fields.find("ETag");
+    return !named || !kept || opaque(*named) == opaque(*kept);
+}
+
+}  // namespace
+
+bool can_be_reused(const policy::Terms& terms, Time now) {
+    return terms.expires + terms.stale_while_revalidate > now;
+}
+
+void Fill::start(Worker& worker, std::shared_ptr<Flight> flight, Purpose purpose) {
+    worker.loop.spawn(run(worker, std::move(flight), purpose));
+}
+
+void Fill::adopt(Worker& worker, std::shared_ptr<Flight> flight, origin::Call call) {
+    worker.loop.spawn(run_adopted(worker, std::move(flight), std::move(call)));
+}
+
+Fill::Fill(Worker& worker, std::shared_ptr<Flight> flight)
+    : worker_(worker),
+      cache_(worker.cache),
+      flight_(std::move(flight)),
+      inquiry_(flight_->inquiry()),
+      rules_(inquiry_.route->rules),
+      known_(flight_->news().found.entry),
+      seen_(known_ ? known_->facts().requested : Time()) {}
+
+Fill::~Fill() {
+    cache_.flights.remove(*flight_);
+    flight_->announce([](News& news) {
+        if (news.stage != Stage::looking && news.stage != Stage::arriving) return;
+        news.stage = Stage::failed;
+        news.failure = Failure::origin_closed;
+    });
+}
+
+Task<> Fill::run(Worker& worker, std::shared_ptr<Flight> flight, Purpose purpose) {
+    Fill fill(worker, std::move(flight));
+    // The client that set off a refresh gets its answer first.
+    if (purpose == Purpose::refresh) co_await worker.loop.yield();
+    if (purpose != Purpose::alone) {
+        if (fill.search_memory()) co_return;
+        if (worker.shared.enabled() && co_await fill.search_redis()) co_return;
+    }
+    if (purpose == Purpose::refresh) worker.stats.refreshes.add();
+    co_await fill.fetch();
+}
+
+Task<> Fill::run_adopted(Worker& worker, std::shared_ptr<Flight> flight, origin::Call call) {
+    Fill fill(worker, std::move(flight));
+    co_await fill.take_response(std::move(call));
+}
+
+Task<> Fill::fetch() {
+    std::function<void(const http::Response&)> on_interim = [this](const http::Response& interim) {
+        Seat* leader = flight_->leader();
+        if (leader == nullptr) return;
+        write_passed_response(leader->interim_heads.emplace_back(), interim, rules_, net::wall_clock());
+        flight_->announce([](News&) {});
+    };
+    origin::Pool& pool = worker_.pool_for(inquiry_);
+    bool conditional = known_ && known_->terms().has_validator &&
+                       Judge(worker_, inquiry_, net::wall_clock())(*known_) < Verdict::not_for_credentials;
+    for (;; conditional = false) {
+        origin::Call call(pool, "GET");
+        write_shared_request(call.request, inquiry_, pool.origin().default_host);
+        http::Response stored;
+        if (conditional) {
+            stored = read_stored_head(known_->shown(), known_->hidden(), rules_);
+            policy::write_conditions(call.request, stored);
+        }
+        call.request += "\r\n";
+
+        const Failure failure = co_await call.fetch(worker_.loop, on_interim);
+        if (failure != Failure::none) {
+            end_failed(failure);
+        } else if (!conditional || call.response().status != 304) {
+            co_await take_response(std::move(call));
+        } else if (validates(call.response(), stored)) {
+            co_await take_not_modified(call, std::move(stored));
+        } else {
+            continue;
+        }
+        co_return;
+    }
+}
+
+policy::Assessment Fill::assess(const origin::Call& call, const http::Response& response) {
+    const Time now = net::wall_clock();
+    // A stale page is worth more than an error, even one that may be stored.
+    if (known_ && covers_error(known_->terms(), inquiry_, response.status, now))
+        return {Storability::uncacheable_status};
+    return policy::assess(inquiry_, response, {call.sent_at(), now}, worker_.dice.chance());
+}
+
+store::EntryRef Fill::make_head(const origin::Call& call, const http::Response& response,
+                                const policy::Terms& terms) {
+    flight_->learn_vary(policy::vary_of(response));
+    const bool compressible =
+        is_compressible(response, rules_) && (!response.length || is_worth_compressing(*response.length));
+    const policy::StoredHead head = make_stored_head(response, rules_, compressible, net::wall_clock());
+    const store::Facts facts{.requested = call.sent_at(),
+                             .terms = terms,
+                             .body_size = response.length.value_or(0),
+                             .body_id = worker_.dice.roll(),
+                             .policy_hash = inquiry_.route->policy_hash,
+                             .status = static_cast<std::uint16_t>(response.status),
+                             .compressible = compressible};
+    return store::Entry::make(facts,
+                              {inquiry_.key, flight_->vary(), flight_->variant(), head.shown, head.hidden});
+}
+
+Task<> Fill::take_response(origin::Call call) {
+    const http::Response& response = call.response();
+    const std::optional<std::uint64_t> length = call.done() ? 0 : response.length;
+    policy::Assessment assessment = assess(call, response);
+    if (assessment.storability == Storability::storable && !can_hold(cache_, length.value_or(0))) {
+        assessment.storability = Storability::too_large;
+    }
+    if (assessment.storability != Storability::storable) {
+        const int status = response.status;
+        if (Seat* leader = flight_->leader()) leader->call.emplace(std::move(call));
+        co_await end_unstorable(assessment.storability, status);
+        co_return;
+    }
+
+    head_ = make_head(call, response, assessment.terms);
+    choose_tiers();
+    flight_->write([&](Window& window) { window.expect(length); });
+    flight_->announce([&](News& news) {
+        news.stage = Stage::arriving;
+        news.answer = head_;
+        news.length = length;
+        news.stored = in_memory_ || in_redis_;
+    });
+    co_await receive(call);
+}
+
+Task<> Fill::take_not_modified(const origin::Call& call, http::Response stored) {
+    policy::apply_not_modified(stored, call.response());
+    stored.length = known_->facts().body_size;
+    const policy::Assessment assessment = assess(call, stored);
+    head_ = make_head(call, stored, assessment.terms);
+    const store::EntryRef entry = head_->with_body(known_->facts(), known_->body());
+    if (assessment.storability != Storability::storable) {
+        if (Seat* leader = flight_->leader()) leader->own_entry = entry;
+        co_await end_unstorable(assessment.storability, stored.status);
+        co_return;
+    }
+
+    choose_tiers();
+    for (std::size_t index = 0; in_redis_ && index < entry->piece_count(); ++index) {
+        worker_.shared.extend(PartKey(*entry, index).text(), entry->terms().useful_until());
+    }
+    flight_->announce([](News& news) { news.revalidated = true; });
+    co_await complete(entry);
+}
+
+Task<> Fill::end_unstorable(Storability storability, int status) {
+    const Time now = net::wall_clock();
+    if (status < 500) cache_.uncacheable.mark(inquiry_, now);
+    flight_->announce([&](News& news) {
+        news.stage = Stage::unstorable;
+        news.storability = storability;
+        news.status = status;
+        news.anonymous = inquiry_.anonymous();
+    });
+    end_lease(fmt::format("{} {} {} {:d}", lease_news::unstorable, name_of(storability), status,
+                          inquiry_.anonymous()));
+
+    // The origin has answered, so the expired entry must not stand in for it again.
+    if (known_ && known_->terms().expires <= now && inquiry_.anonymous() && status < 500 && status != 429) {
+        std::vector<std::string> keys{inquiry_.key};
+        co_await invalidate(worker_, std::move(keys));
+    }
+}
+
+void Fill::end_failed(Failure failure) {
+    flight_->announce([&](News& news) {
+        news.stage = Stage::failed;
+        news.failure = failure;
+    });
+    // This proxy's own limit says nothing about the origin.
+    end_lease(failure == Failure::origin_busy ? ""
+                                              : fmt::format("{} {}", lease_news::failed, name_of(failure)));
+}
+
+void Fill::end_lease(std::string_view news) {
+    if (lease_) lease_->news = news;
+    lease_.reset();
+}
+
+}  // namespace levee::cache

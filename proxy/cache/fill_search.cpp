@@ -1,0 +1,118 @@
+#include <boost/describe/enum_from_string.hpp>
+
+#include "cache/fill.hpp"
+#include "cache/judge.hpp"
+#include "net/clock.hpp"
+
+// The first half of a fill: everything that may spare the origin.
+namespace levee::cache {
+namespace {
+
+using Stage = News::Stage;
+
+/// Answers from Redis that lead to another lookup, before the fill gives up on it.
+constexpr int max_lookups = 8;
+
+template <class Enum>
+Enum take_name(std::string_view& words, Enum otherwise) {
+    boost::describe::enum_from_string(std::string(http::take_item(words, ' ')).c_str(), otherwise);
+    return otherwise;
+}
+
+}  // namespace
+
+store::Want Fill::want() const {
+    return {inquiry_.key, flight_->vary(), flight_->variant(), seen_};
+}
+
+bool Fill::consider(Found found) {
+    const store::EntryRef& entry = found.entry;
+    if (!entry || entry->facts().requested <= seen_) return false;
+    const Time now = net::wall_clock();
+    const Verdict verdict = Judge(worker_, inquiry_, now)(*entry);
+    if (verdict == Verdict::other_variant) return false;
+    seen_ = entry->facts().requested;
+    if (!matches(verdict)) return false;
+
+    known_ = entry;
+    if (found.tier == Tier::redis && cache_.memory.admits(entry->key(), entry->bytes().size())) {
+        flight_->unless_outdated([&] { cache_.memory.put(entry, rules_.max_variants); });
+    }
+    const bool fresh = entry->terms().expires > now;
+    flight_->announce([&](News& news) {
+        news.found = found;
+        news.waited = waited_;
+        if (fresh) news.stage = Stage::found;
+    });
+    return fresh;
+}
+
+/// Another fill may have ended between the leader's lookup and the start of this one.
+bool Fill::search_memory() {
+    const store::Reader::Pin pin(worker_.reader);
+    return consider({look_in_memory(pin, worker_, inquiry_, net::wall_clock()).entry, Tier::memory});
+}
+
+Task<bool> Fill::search_copies() {
+    const store::Keeping keeping{.hot = worker_.heat.is_hot(inquiry_.key),
+                                 .max_variants = rules_.max_variants};
+    store::EntryRef entry = co_await worker_.shared.read(want(), keeping);
+    co_return consider({std::move(entry), Tier::redis});
+}
+
+Task<bool> Fill::search_redis() {
+    using State = store::Claim::State;
+    const bool hot = worker_.heat.is_hot(inquiry_.key);
+    const Duration give_up = worker_.loop.uptime() + worker_.pool_for(inquiry_).origin().config.timeout;
+    store::LeaseBoard::Ticket ticket(cache_.lease_board, worker_.loop);
+    bool copies_searched = false;
+    for (int lookups = 0; lookups < max_lookups && worker_.loop.uptime() <= give_up;) {
+        // A hot key's reads are spread over its copies, so its owner comes last.
+        if (hot && !std::exchange(copies_searched, true) && co_await search_copies()) co_return true;
+
+        store::Claim claim = co_await worker_.shared.claim(want(), ticket.name());
+        lease_ = std::move(claim.lease);
+        if (consider({std::move(claim.entry), Tier::redis})) co_return true;
+        switch (claim.state) {
+            case State::varies:
+                flight_->learn_vary(claim.vary);
+                copies_searched = false;
+                [[fallthrough]];
+            case State::look_again: ++lookups; break;
+            case State::held: {
+                const Heard heard = co_await wait_for_holder(ticket, claim.left);
+                if (heard != Heard::look_again) co_return heard == Heard::settled;
+                break;
+            }
+            case State::leased:
+            case State::unanswered:
+                if (hot || cache_.placement.copies() == 1) co_return false;
+                co_return co_await search_copies();
+        }
+    }
+    co_return false;
+}
+
+Task<Fill::Heard> Fill::wait_for_holder(store::LeaseBoard::Ticket& ticket, Duration timeout) {
+    const net::Counted counted(worker_.stats.lease_waiters);
+    waited_ = true;
+    const std::optional<std::string> message = co_await ticket.wait(timeout);
+    std::string_view words = message ? *message : std::string_view();
+    const std::string_view kind = http::take_item(words, ' ');
+    if (kind == lease_news::alone) co_return Heard::fetch_alone;
+    if (kind == lease_news::failed) {
+        end_failed(take_name(words, origin::Failure::origin_closed));
+    } else if (kind == lease_news::unstorable) {
+        flight_->announce([&](News& news) {
+            news.stage = Stage::unstorable;
+            news.storability = take_name(words, policy::Storability::no_store);
+            news.status = static_cast<int>(http::parse_number(http::take_item(words, ' ')).value_or(0));
+            news.anonymous = words == "1";
+        });
+    } else {
+        co_return Heard::look_again;
+    }
+    co_return Heard::settled;
+}
+
+}  // namespace levee::cache

@@ -1,0 +1,351 @@
+#include "cache/flow.hpp"
+
+#include "cache/fill.hpp"
+#include "cache/judge.hpp"
+#include "cache/passage.hpp"
+#include "cache/serve.hpp"
+#include "net/clock.hpp"
+
+// A request's way: look up, join a flight (whose fill searches Redis, fetches and stores), serve. What cannot
+// be shared is passed on.
+namespace levee::cache {
+namespace {
+
+using namespace std::chrono_literals;
+using policy::Storability;
+using store::EntryRef;
+using Stage = News::Stage;
+
+/// A request that this many flights have been of no use to fetches alone; after as many again it is passed.
+constexpr int max_flights = 4;
+
+/// How long a request waits for a whole body, to get it compressed or to learn its length for a range.
+constexpr Duration patience_for_coding = 100ms;
+constexpr Duration patience_for_length = 1s;
+
+/// A range further than this ahead of a fill is asked of the origin.
+constexpr std::uint64_t reach_of_a_fill = 4 * store::piece_size;
+
+void refresh_if_due(const Exchange& exchange, const store::Entry& entry, Tier tier, Verdict verdict,
+                    Time now) {
+    auto& [worker, inquiry, client] = exchange;
+    const policy::Terms& terms = entry.terms();
+    const bool due = verdict == Verdict::stale_while_revalidate ||
+                     (inquiry.route->rules.early_refresh && refresh_due(terms, now, worker.dice.chance()));
+    if (!due || inquiry.demands.no_store || !entry.claim_refresh(now, terms.fetch_time + 100ms)) return;
+    if (auto flight = worker.cache.flights.board(nullptr, {inquiry, entry.vary(), {&entry, tier}})) {
+        Fill::start(worker, std::move(flight), Fill::Purpose::refresh);
+    }
+}
+
+class Way {
+public:
+    explicit Way(const Exchange& exchange)
+        : exchange_(exchange), worker_(exchange.worker), cache_(worker_.cache), inquiry_(exchange.inquiry) {}
+
+    Task<> run() {
+        for (Step step = Step::look_up; step != Step::done;) {
+            switch (step) {
+                case Step::look_up: step = look_up(); break;
+                case Step::join: step = co_await join(); break;
+                case Step::serve: step = co_await serve_entry(); break;
+                case Step::pass: step = co_await pass(); break;
+                case Step::done: break;
+            }
+        }
+    }
+
+private:
+    enum class Step : std::uint8_t { look_up, join, serve, pass, done };
+
+    Step look_up() {
+        const Time now = net::wall_clock();
+        const store::Reader::Pin pin(worker_.reader);
+        if (const store::Entry* entry = look_in_memory(pin, worker_, inquiry_, now).entry) {
+            if (const auto step = consider({entry, Tier::memory})) return *step;
+        }
+        if (flights_ >= 2 * max_flights) return Step::pass;
+        if (cache_.uncacheable.has(inquiry_, now) && !inquiry_.demands.only_if_cached) {
+            if (!stale_.entry) return Step::pass;
+            alone_ = true;
+        }
+        return Step::join;
+    }
+
+    /// Says what to do if the entry settles that, and otherwise learns from it.
+    std::optional<Step> consider(Found found) {
+        const Time now = net::wall_clock();
+        const Verdict verdict = Judge(worker_, inquiry_, now)(*found.entry);
+        if (verdict != Verdict::other_policy) vary_ = found.entry->vary();
+        switch (verdict) {
+            case Verdict::fresh:
+            case Verdict::stale_while_revalidate:
+                refresh_if_due(exchange_, *found.entry, found.tier, verdict, now);
+                return serve_next(found.entry, hit_in(found.tier, found.entry->terms().expires <= now));
+            case Verdict::not_for_credentials: return Step::pass;
+            case Verdict::refused_by_client:
+                alone_ = true;
+                forward_ = forward::request;
+                stale_ = std::move(found);
+                break;
+            case Verdict::expired:
+                forward_ = forward::stale;
+                stale_ = std::move(found);
+                break;
+            case Verdict::other_variant:
+                if (!stale_.entry) forward_ = forward::vary_miss;
+                break;
+            case Verdict::other_policy: break;
+        }
+        return std::nullopt;
+    }
+
+    Task<Step> join() {
+        if (inquiry_.demands.only_if_cached || inquiry_.demands.no_store)
+            co_return co_await look_without_fetching();
+        alone_ = alone_ || flights_ >= max_flights;
+        ++flights_;
+        Seat seat(worker_.loop, worker_.stats.waiters);
+        if (auto flight = cache_.flights.board(&seat, {inquiry_, vary_, stale_, alone_})) {
+            Fill::start(worker_, std::move(flight), alone_ ? Fill::Purpose::alone : Fill::Purpose::miss);
+        }
+        co_return co_await follow(seat);
+    }
+
+    Task<Step> follow(Seat& seat) {
+        for (EntryRef considered = stale_.entry;;) {
+            while (!seat.interim_heads.empty()) {
+                exchange_.client.new_head() = seat.interim_heads.front();
+                seat.interim_heads.erase(seat.interim_heads.begin());
+                co_await exchange_.client.inform();
+            }
+            const News news = seat.flight().news();
+            if (news.found.entry && news.found.entry != considered && !news.answer) {
+                considered = news.found.entry;
+                if (const auto step = consider(news.found)) {
+                    if (news.waited && status_.outcome == Outcome::redis_hit)
+                        status_ = {Outcome::collapsed, forward_};
+                    co_return *step;
+                }
+            }
+            switch (news.stage) {
+                case Stage::looking: co_await seat.changed(); break;
+                case Stage::found: co_return Step::look_up;
+                case Stage::arriving:
+                case Stage::complete: co_return co_await take_answer(seat, news);
+                case Stage::unstorable: co_return co_await take_unstorable(seat, news);
+                case Stage::failed: co_return take_failure(news.failure);
+            }
+        }
+    }
+
+    Task<Step> take_answer(Seat& seat, News news) {
+        // Only the leader takes what it could not have taken from storage.
+        const Verdict verdict = Judge(worker_, inquiry_, net::wall_clock())(*news.answer);
+        if (!seat.leads() && !is_usable(verdict)) {
+            if (verdict == Verdict::other_variant) {
+                vary_ = news.answer->vary();
+            } else {
+                seat.flight().close();
+                alone_ = verdict != Verdict::other_policy;
+            }
+            co_return verdict == Verdict::not_for_credentials ? Step::pass : Step::look_up;
+        }
+
+        const Duration give_up = worker_.loop.uptime() + patience_for_whole(news);
+        while (news.stage == Stage::arriving && news.received <= store::piece_size &&
+               worker_.loop.uptime() < give_up) {
+            co_await seat.changed(net::Loop::sweep_period);
+            news = seat.flight().news();
+        }
+        if (news.stage == Stage::failed) co_return take_failure(news.failure);
+
+        Status status{.outcome = Outcome::collapsed, .forward = forward_, .stored = news.stored};
+        if (seat.leads()) status.outcome = news.revalidated ? Outcome::revalidated : Outcome::miss;
+        if (news.revalidated) status.origin_status = 304;
+        if (seat.leads() && !news.stored) status.detail = "not_admitted";
+        if (news.revalidated || (news.stage == Stage::complete && !news.answer->in_pieces())) {
+            co_return serve_next(news.answer, status);
+        }
+        if (inquiry_.ranged && select(inquiry_, news.answer->shown(), news.length, net::wall_clock()).first >
+                                   news.received + reach_of_a_fill) {
+            passed_because_ = "range_ahead_of_fill";
+            co_return Step::pass;
+        }
+        co_await serve_arriving(exchange_, seat, news, status);
+        co_return Step::done;
+    }
+
+    Duration patience_for_whole(const News& news) const {
+        if (inquiry_.ranged && !news.length) return patience_for_length;
+        const bool coded = news.answer->facts().compressible &&
+                           preferred_coding(inquiry_.request.fields) != http::Coding::identity;
+        return coded ? patience_for_coding : 0ms;
+    }
+
+    Task<Step> take_unstorable(Seat& seat, const News& news) {
+        Status status = unstored(news.storability);
+        if (seat.own_entry) {
+            status.origin_status = 304;
+            co_return serve_next(seat.own_entry, status);
+        }
+        if (stale_covers(news.status)) co_return serve_stale(news.status, "stale_if_error");
+        if (seat.call) {
+            // The fill asked for the whole, which is not what this client wants.
+            if (inquiry_.ranged && news.status == 200) co_return Step::pass;
+            co_await relay(exchange_, *seat.call, status, Relayed::fill);
+            co_return Step::done;
+        }
+        // A failing origin is asked under the limit on fills.
+        alone_ = news.status >= 500;
+        // What a request with credentials could not share, an anonymous one still may.
+        co_return alone_ || (inquiry_.anonymous() && !news.anonymous) ? Step::look_up : Step::pass;
+    }
+
+    Step take_failure(origin::Failure failure) {
+        if (stale_covers(status_of(failure))) return serve_stale(0, name_of(failure));
+        serve_failure(exchange_, failure, forward_);
+        return Step::done;
+    }
+
+    bool stale_covers(int status) const {
+        const Time now = net::wall_clock();
+        return stale_.entry && matches(Judge(worker_, inquiry_, now)(*stale_.entry)) &&
+               covers_error(stale_.entry->terms(), inquiry_, status, now);
+    }
+
+    Step serve_stale(int origin_status, std::string_view why) {
+        return serve_next(stale_.entry, {Outcome::stale, forward_, why, origin_status});
+    }
+
+    Step serve_next(EntryRef entry, const Status& status) {
+        entry_ = std::move(entry);
+        status_ = status;
+        return Step::serve;
+    }
+
+    Task<Step> serve_entry() {
+        if (co_await serve(exchange_, entry_, status_)) co_return Step::done;
+        // Its body is lost, and the origin has another now, or none.
+        cache_.memory.erase(inquiry_.key, [&](const store::Entry& entry) { return &entry == entry_.get(); });
+        stale_ = {};
+        alone_ = true;
+        co_return Step::look_up;
+    }
+
+    Task<Step> look_without_fetching() {
+        if (flights_++ == 0) {
+            const EntryRef entry = co_await look_in_redis(worker_, inquiry_);
+            if (entry && consider({entry, Tier::redis}) == Step::serve) co_return Step::serve;
+        }
+        if (!inquiry_.demands.only_if_cached) {
+            passed_because_ = "request_no_store";
+            co_return Step::pass;
+        }
+        serve_error(worker_, exchange_.client, 504,
+                    "The request allows only a cached response, and there is none.",
+                    {.outcome = Outcome::failed, .detail = "only_if_cached"});
+        co_return Step::done;
+    }
+
+    /// The request goes on as it came, beside all the others. Its response is watched, in case the key has
+    /// turned cacheable.
+    Task<Step> pass() {
+        if (inquiry_.demands.only_if_cached) co_return co_await look_without_fetching();
+        const std::uint32_t generation = cache_.flights.generation(inquiry_.key);
+        Passage passage(exchange_, inquiry_.anonymous() ? forward_ : forward::bypass);
+        if (!co_await passage.ask()) co_return Step::done;
+
+        Status status = unstored(Storability::needs_public);
+        status.detail = passed_because_.empty() ? status.detail : passed_because_;
+        const http::Response& response = passage.call().response();
+        if (passed_because_.empty() && !inquiry_.demands.no_store && response.status != 206 &&
+            response.status != 304) {
+            const Time now = net::wall_clock();
+            const auto [storability, terms] = assess(inquiry_, response, {passage.call().sent_at(), now}, 0);
+            if (storability != Storability::storable) {
+                if (response.status < 500) cache_.uncacheable.mark(inquiry_, now);
+                status = unstored(storability);
+            } else if (is_as_shared(response)) {
+                co_return co_await adopt(passage.call(), generation);
+            } else {
+                cache_.uncacheable.clear(inquiry_);
+            }
+        }
+        co_await passage.relay(status);
+        co_return Step::done;
+    }
+
+    /// Whether a shared fetch would have got this same response.
+    bool is_as_shared(const http::Response& response) const {
+        return !inquiry_.is_head() && !inquiry_.trimmed && !inquiry_.ranged &&
+               !response.fields.has("Content-Encoding");
+    }
+
+    Task<Step> adopt(origin::Call& call, std::uint32_t generation) {
+        Seat seat(worker_.loop, worker_.stats.waiters);
+        auto flight = cache_.flights.board(&seat, {.inquiry = inquiry_, .alone = true});
+        if (cache_.flights.generation(inquiry_.key) != generation) flight->outdate();
+        Fill::adopt(worker_, std::move(flight), std::move(call));
+        ++flights_;
+        co_return co_await follow(seat);
+    }
+
+    Status unstored(Storability storability) const {
+        if (storability != Storability::needs_public) return {Outcome::miss, forward_, name_of(storability)};
+        if (inquiry_.anonymous()) return {Outcome::miss, forward_, "lately_uncacheable"};
+        return {Outcome::bypass, forward::bypass, name_of(inquiry_.credentials)};
+    }
+
+    const Exchange& exchange_;
+    Worker& worker_;
+    Cache& cache_;
+    const policy::Inquiry& inquiry_;
+
+    // What the request has learnt so far.
+    std::string vary_;
+    Found stale_;
+    std::string_view forward_ = forward::uri_miss;
+    std::string_view passed_because_;
+    bool alone_ = false;
+    int flights_ = 0;
+
+    // What it is about to be served.
+    EntryRef entry_;
+    Status status_;
+};
+
+Task<> bypass(Exchange exchange) {
+    const policy::Bypass why = exchange.inquiry.bypass;
+    const Status status = why == policy::Bypass::method
+                              ? Status{Outcome::bypass, forward::method}
+                              : Status{Outcome::bypass, forward::bypass, name_of(why)};
+    Passage passage(exchange, status.forward);
+    if (co_await passage.ask()) co_await passage.relay(status);
+}
+
+}  // namespace
+
+bool answer_now(const Exchange& exchange) {
+    auto& [worker, inquiry, client] = exchange;
+    if (inquiry.bypass != policy::Bypass::none) return false;
+    worker.heat.count(inquiry.key);
+
+    const Time now = net::wall_clock();
+    const store::Reader::Pin pin(worker.reader);
+    const auto [entry, verdict] = look_in_memory(pin, worker, inquiry, now);
+    if (!is_usable(verdict)) return false;
+    refresh_if_due(exchange, *entry, Tier::memory, verdict, now);
+    return serve_now(exchange, pin, *entry, hit_in(Tier::memory, entry->terms().expires <= now), now);
+}
+
+Task<> answer(Exchange exchange) {
+    if (exchange.inquiry.bypass != policy::Bypass::none) {
+        co_await bypass(exchange);
+    } else {
+        Way way(exchange);
+        co_await way.run();
+    }
+}
+
+}  // namespace levee::cache

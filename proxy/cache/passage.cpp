@@ -1,0 +1,132 @@
+#include "cache/passage.hpp"
+
+#include "cache/invalidation.hpp"
+#include "cache/serve.hpp"
+#include "net/clock.hpp"
+#include "policy/forwarding.hpp"
+#include "policy/key.hpp"
+
+namespace levee::cache {
+namespace {
+
+using origin::Failure;
+
+std::string& write_head(const Exchange& exchange, const http::Response& response) {
+    std::string& head = exchange.client.new_head();
+    write_passed_response(head, response, exchange.inquiry.route->rules, net::wall_clock());
+    return head;
+}
+
+Task<> copy_body(origin::Call& call, Client& client) {
+    // The head does not wait for a body that has not begun.
+    if (!call.done() && !call.has_unread_bytes() && !co_await client.send({}, false)) co_return;
+    do {
+        const origin::Call::Chunk chunk = co_await call.read_body();
+        if (chunk.failure != Failure::none || !co_await client.send(chunk.data, call.done())) co_return;
+    } while (!call.done());
+}
+
+/// An event stream may be silent for so long that no write would notice the client leaving.
+Task<> abort_when_client_leaves(origin::Call& call, const Client& client, net::Signal& ended) {
+    while (!co_await ended.wait(std::chrono::seconds(1))) {
+        if (client.has_left()) call.abort();
+    }
+}
+
+}  // namespace
+
+Passage::Passage(const Exchange& exchange, std::string_view forward)
+    : exchange_(exchange),
+      forward_(forward),
+      call_(exchange.worker.pool_for(exchange.inquiry), exchange.inquiry.request.method),
+      upload_(exchange) {}
+
+Task<bool> Passage::ask() {
+    auto& [worker, inquiry, client] = exchange_;
+    write_passed_request(call_.request, inquiry, worker.pool_for(inquiry).origin().default_host);
+    if (!inquiry.request.upgrade.empty()) {
+        call_.request += "Connection: Upgrade\r\n";
+        http::append_field(call_.request, "Upgrade", inquiry.request.upgrade);
+    }
+    if (!co_await upload_.prepare(call_.request)) co_return false;
+
+    Failure failure = co_await call_.pass(upload_.has_more());
+    if (failure == Failure::none) {
+        // The origin may answer before it has read everything, or while it does.
+        if (upload_.has_more()) pump_.emplace(upload_.pump(call_)).start();
+        failure = co_await read_final_head();
+    }
+    if (failure == Failure::none) co_return true;
+
+    const http::Flaw flaw = upload_.flaw();
+    co_await end_upload();
+    if (flaw != http::Flaw::none) {
+        serve_refusal(worker, client, flaw);
+    } else {
+        serve_failure(exchange_, failure, forward_);
+    }
+    co_return false;
+}
+
+Task<Failure> Passage::read_final_head() {
+    for (;;) {
+        const Failure failure = co_await call_.read_head();
+        if (failure != Failure::none) co_return failure;
+        const http::Response& response = call_.response();
+        if (response.status == 101 && (exchange_.inquiry.request.upgrade.empty() || upload_.has_more())) {
+            co_return Failure::origin_bad_response;
+        }
+        if (!call_.is_interim()) co_return Failure::none;
+        write_head(exchange_, response);
+        co_await exchange_.client.inform();
+    }
+}
+
+Task<> Passage::relay(Status status) {
+    auto& [worker, inquiry, client] = exchange_;
+    const http::Response& response = call_.response();
+    if (!http::is_safe(inquiry.request.method)) {
+        co_await invalidate(worker, outdated_keys(inquiry, response, worker.cache.config.routes));
+    }
+    if (response.status == 101) {
+        report(worker, write_head(exchange_, response), status);
+        const Duration silence = worker.pool_for(inquiry).origin().config.stream_timeout;
+        co_await client.switch_protocols(response.upgrade, call_.tunnel_end(), silence);
+    } else {
+        co_await cache::relay(exchange_, call_, status, Relayed::own);
+    }
+    if (pump_) co_await end_upload();
+}
+
+Task<> Passage::end_upload() {
+    if (!pump_) co_return;
+    if (upload_.has_more()) {
+        call_.abort();
+        exchange_.client.stop_reading();
+    }
+    Task<>& pump = *pump_;
+    co_await pump;
+}
+
+Task<> relay(Exchange exchange, origin::Call& call, Status status, Relayed relayed) {
+    auto& [worker, inquiry, client] = exchange;
+    const http::Response& response = call.response();
+    std::string& head = write_head(exchange, response);
+    if (relayed == Relayed::fill && inquiry.trimmed) restore_ignored_query(head, inquiry);
+    report(worker, head, status);
+    if (!client.begin(response.status, response.length)) {
+        co_await client.send({}, true);
+    } else if (!policy::is_event_stream(response)) {
+        co_await copy_body(call, client);
+    } else {
+        call.set_patience(worker.pool_for(inquiry).origin().config.stream_timeout);
+        net::Signal ended(worker.loop);
+        Task<> watching = abort_when_client_leaves(call, client, ended);
+        watching.start();
+        co_await copy_body(call, client);
+        ended.wake();
+        co_await watching;
+    }
+}
+
+}  // namespace levee::cache

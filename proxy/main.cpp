@@ -1,0 +1,5 @@
+#include "cli/commands.hpp"
+
+int main(int argc, char** argv) {
+    return levee::cli::run(argc, argv);
+}

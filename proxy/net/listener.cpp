@@ -1,0 +1,77 @@
+#include "net/listener.hpp"
+
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "net/log.hpp"
+#include "net/socket.hpp"
+
+namespace levee::net {
+namespace {
+
+using TcpAcceptor = boost::asio::basic_socket_acceptor<Tcp, Executor>;
+
+enum class Port : bool { exclusive, shared };
+
+void listen(TcpAcceptor& acceptor, const config::Address& address, Port port) {
+    try {
+        const Tcp::endpoint endpoint(boost::asio::ip::make_address(address.host), address.port);
+        acceptor.open(endpoint.protocol());
+        acceptor.set_option(Tcp::socket::reuse_address(true));
+        acceptor.set_option(Tcp::no_delay(true));  // Accepted sockets inherit it.
+        const int shared = port == Port::shared ? 1 : 0;
+        ::setsockopt(acceptor.native_handle(), SOL_SOCKET, SO_REUSEPORT, &shared, sizeof shared);
+        acceptor.bind(endpoint);
+        acceptor.listen();
+    } catch (const boost::system::system_error& error) {
+        throw std::runtime_error(
+            fmt::format("cannot listen on {}: {}", address.text(), error.code().message()));
+    }
+}
+
+}  // namespace
+
+config::Address claim_address(const config::Address& address) {
+    boost::asio::io_context context;
+    TcpAcceptor probe(context);
+    listen(probe, address, Port::exclusive);
+    return {address.host, probe.local_endpoint().port()};
+}
+
+std::string to_text(const config::IpAddress& address) {
+    return from_ip(address).to_string();
+}
+
+struct Listener::Acceptor : TcpAcceptor {
+    using TcpAcceptor::TcpAcceptor;
+};
+
+Listener::Listener(Loop& loop, const config::Address& address)
+    : loop_(loop), acceptor_(std::make_unique<Acceptor>(loop.asio().context)) {
+    listen(*acceptor_, address, Port::shared);
+}
+
+Listener::~Listener() = default;
+
+Task<std::optional<Accepted>> Listener::accept() {
+    for (bool warned = false; acceptor_->is_open(); warned = true) {
+        Stream stream(loop_);
+        Tcp::endpoint peer;
+        const auto error = co_await completion_of(
+            [&](auto done) { acceptor_->async_accept(stream.socket().tcp, peer, done); });
+        if (!error) co_return Accepted{std::move(stream), to_ip(peer.address())};
+        if (!acceptor_->is_open()) break;
+        // Most likely descriptors ran out. Clients wait in the backlog until some are free.
+        if (!warned) log::warn(fmt::format("cannot accept connections: {}", error.message()));
+        co_await loop_.sleep(Loop::sweep_period);
+    }
+    co_return std::nullopt;
+}
+
+void Listener::close() {
+    boost::system::error_code ignored;
+    acceptor_->close(ignored);
+}
+
+}  // namespace levee::net

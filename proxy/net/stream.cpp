@@ -1,0 +1,165 @@
+#include "net/stream.hpp"
+
+#include <array>
+#include <cerrno>
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "net/socket.hpp"
+
+namespace levee::net {
+namespace ip = boost::asio::ip;
+
+config::IpAddress to_ip(const ip::address& address) {
+    return (address.is_v4() ? ip::make_address_v6(ip::v4_mapped, address.to_v4()) : address.to_v6())
+        .to_bytes();
+}
+
+ip::address from_ip(const config::IpAddress& address) {
+    const ip::address_v6 wide(address);
+    if (wide.is_v4_mapped()) return ip::make_address_v4(ip::v4_mapped, wide);
+    return wide;
+}
+
+void Output::consume(std::size_t count) {
+    for (std::string_view* part : {&first, &second, &third}) {
+        const std::size_t taken = std::min(count, part->size());
+        part->remove_prefix(taken);
+        count -= taken;
+    }
+}
+
+void Stream::Socket::expire() {
+    expired = true;
+    boost::system::error_code ignored;
+    tcp.cancel(ignored);
+}
+
+bool Stream::Socket::succeeded(const boost::system::error_code& result) {
+    if (!result) return true;
+    if (result == boost::asio::error::eof) {
+        error = {};
+    } else if (expired && result == boost::asio::error::operation_aborted) {
+        error = std::make_error_code(std::errc::timed_out);
+    } else {
+        error = {result.value(), std::generic_category()};
+    }
+    return false;
+}
+
+Stream::Stream(Loop& loop) : socket_(std::make_unique<Socket>(loop)) {}
+Stream::Stream(Stream&&) noexcept = default;
+Stream::~Stream() = default;
+
+Task<bool> Stream::connect(config::IpAddress address, std::uint16_t port, Duration timeout) {
+    close();
+    expire_after(timeout);
+    auto& tcp = socket_->tcp;
+    const Tcp::endpoint endpoint(from_ip(address), port);
+    auto result = co_await completion_of([&](auto done) { tcp.async_connect(endpoint, done); });
+    if (!result) tcp.set_option(Tcp::no_delay(true), result);
+    co_return socket_->succeeded(result);
+}
+
+void Stream::expire_after(Duration timeout) {
+    socket_->expired = false;
+    socket_->expire_after(timeout);
+}
+
+void Stream::never_expire() {
+    socket_->expired = false;
+    socket_->never_expire();
+}
+
+bool Stream::Reading::await_ready() const {
+    // The deadline may have passed between two reads, when there was nothing to cancel.
+    Socket& socket = stream->socket();
+    return socket.expired && !socket.succeeded(boost::asio::error::operation_aborted);
+}
+
+void Stream::Reading::await_suspend(std::coroutine_handle<> task) {
+    Socket& socket = stream->socket();
+    const std::span<char> space = buffer->space(wanted);
+    socket.tcp.async_read_some(boost::asio::buffer(space.data(), space.size()),
+                               [this, task](const boost::system::error_code& result, std::size_t count) {
+                                   buffer->commit(count);
+                                   succeeded = stream->socket().succeeded(result);
+                                   task.resume();
+                               });
+}
+
+bool Stream::try_write(Output& output) {
+    constexpr int flags = MSG_NOSIGNAL | MSG_DONTWAIT;
+    const int descriptor = socket_->tcp.native_handle();
+    ssize_t sent = 0;
+    if (output.first.size() == output.size()) {
+        sent = ::send(descriptor, output.first.data(), output.first.size(), flags);
+    } else {
+        const auto vector = [](std::string_view part) {
+            return iovec{const_cast<char*>(part.data()), part.size()};
+        };
+        std::array parts{vector(output.first), vector(output.second), vector(output.third)};
+        const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+        sent = ::sendmsg(descriptor, &message, flags);
+    }
+    if (sent >= 0) output.consume(static_cast<std::size_t>(sent));
+    return sent >= 0 || errno == EAGAIN || socket_->succeeded({errno, boost::system::system_category()});
+}
+
+Task<bool> Stream::write(Output output, Duration patience) {
+    bool out_of_patience = false;
+    while (output.size() > 0) {
+        const std::size_t before = output.size();
+        if (!try_write(output)) co_return false;
+        if (output.size() == 0) break;
+        // The kernel reports room only once there is a lot of it; a peer that made any is still alive.
+        if (out_of_patience && output.size() == before) co_return false;
+        expire_after(patience);
+        const auto result = co_await completion_of(
+            [&](auto done) { socket_->tcp.async_wait(Tcp::socket::wait_write, done); });
+        out_of_patience = !socket_->succeeded(result);
+        if (out_of_patience && !timed_out()) co_return false;
+    }
+    co_return true;
+}
+
+std::error_code Stream::error() const {
+    return socket_->error;
+}
+
+std::string Stream::why() const {
+    return error() ? error().message() : "Connection closed";
+}
+
+bool Stream::is_quiet() const {
+    char byte = 0;
+    return ::recv(socket_->tcp.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+}
+
+bool Stream::peer_has_closed() const {
+    pollfd watched{.fd = socket_->tcp.native_handle(), .events = POLLRDHUP};
+    return ::poll(&watched, 1, 0) > 0;
+}
+
+void Stream::interrupt() {
+    socket_->expire();
+}
+
+void Stream::finish_writing() {
+    ::shutdown(socket_->tcp.native_handle(), SHUT_WR);
+}
+
+void Stream::close() {
+    never_expire();
+    boost::system::error_code ignored;
+    socket_->tcp.close(ignored);
+}
+
+void Stream::reset() {
+    boost::system::error_code ignored;
+    socket_->tcp.set_option(Tcp::socket::linger(true, 0), ignored);
+    close();
+}
+
+}  // namespace levee::net

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <coroutine>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include "config/config.hpp"
+#include "net/buffer.hpp"
+#include "net/loop.hpp"
+
+namespace levee::net {
+
+/// Bytes that leave in one system call.
+struct Output {
+    std::string_view first;
+    std::string_view second;
+    std::string_view third;
+
+    std::size_t size() const { return first.size() + second.size() + third.size(); }
+    void consume(std::size_t count);
+};
+
+/// A TCP connection. It has one deadline, and when that passes, whatever waits on it fails. One task may
+/// read while another writes; it must outlive both.
+class Stream {
+public:
+    explicit Stream(Loop& loop);
+    Stream(Stream&&) noexcept;
+    ~Stream();
+
+    Task<bool> connect(config::IpAddress address, std::uint16_t port, Duration timeout);
+
+    void expire_after(Duration timeout);
+    void never_expire();
+
+    /// Appends what has arrived, with room for at least `wanted` bytes. False at the end, and on an error.
+    auto read(Buffer& buffer, std::size_t wanted) { return Reading{this, &buffer, wanted}; }
+
+    /// Sends what the kernel takes at once, and drops that from `output`. False on an error.
+    bool try_write(Output& output);
+
+    /// Sends it all. Each wait for the peer moves the deadline to `patience` from then.
+    Task<bool> write(Output output, Duration patience);
+
+    /// Why the last operation failed: `timed_out`, a system error, or none if the peer just closed.
+    std::error_code error() const;
+    bool timed_out() const { return error() == std::errc::timed_out; }
+    std::string why() const;
+
+    /// Whether an idle connection is still open, with nothing to read.
+    bool is_quiet() const;
+    bool peer_has_closed() const;
+
+    /// Fails what is waiting, and leaves the connection open.
+    void interrupt();
+    void finish_writing();
+    void close();
+
+    /// Closes so that the peer sees an error, not an end.
+    void reset();
+
+    struct Socket;
+    Socket& socket() { return *socket_; }
+
+private:
+    struct Reading {
+        Stream* stream;
+        Buffer* buffer;
+        std::size_t wanted;
+        bool succeeded = false;
+
+        bool await_ready() const;
+        void await_suspend(std::coroutine_handle<> task);
+        bool await_resume() const { return succeeded; }
+    };
+
+    std::unique_ptr<Socket> socket_;
+};
+
+}  // namespace levee::net

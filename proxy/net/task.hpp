@@ -1,0 +1,79 @@
+#pragma once
+
+#include <coroutine>
+#include <exception>
+#include <optional>
+#include <utility>
+
+namespace levee::net {
+
+namespace detail {
+
+template <class T>
+struct Returns {
+    std::optional<T> value;
+    void return_value(T result) { value.emplace(std::move(result)); }
+    T take() { return std::move(*value); }
+};
+
+template <>
+struct Returns<void> {
+    void return_void() {}
+    void take() {}
+};
+
+}  // namespace detail
+
+/// A coroutine that stays on one loop. It starts when it is awaited, or earlier by `start`.
+///
+/// Unlike Asio's awaitable it carries no executor, so a call costs one allocation, and the layers that only
+/// decide what to wait for compile without Asio.
+template <class T = void>
+class [[nodiscard]] Task {
+public:
+    struct promise_type : detail::Returns<T> {
+        struct Finish : std::suspend_always {
+            std::coroutine_handle<> await_suspend(std::coroutine_handle<promise_type> self) noexcept {
+                return self.promise().caller;
+            }
+        };
+
+        Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
+        std::suspend_always initial_suspend() noexcept { return {}; }
+        Finish final_suspend() noexcept { return {}; }
+        void unhandled_exception() noexcept { std::terminate(); }
+
+        std::coroutine_handle<> caller = std::noop_coroutine();
+        bool started = false;
+    };
+
+    Task(Task&& other) noexcept : frame_(std::exchange(other.frame_, nullptr)) {}
+    Task& operator=(Task&&) = delete;
+    ~Task() {
+        if (frame_) frame_.destroy();
+    }
+
+    /// Runs it beside its caller, who must still await it.
+    void start() {
+        if (!std::exchange(frame_.promise().started, true)) frame_.resume();
+    }
+
+    // A task that never waits returns here, so a loop of such tasks does not deepen the stack.
+    bool await_ready() {
+        start();
+        return frame_.done();
+    }
+    void await_suspend(std::coroutine_handle<> caller) noexcept { frame_.promise().caller = caller; }
+    T await_resume() { return frame_.promise().take(); }
+
+private:
+    explicit Task(std::coroutine_handle<promise_type> frame) : frame_(frame) {}
+
+    std::coroutine_handle<promise_type> frame_;
+};
+
+}  // namespace levee::net
+
+namespace levee {
+using net::Task;
+}

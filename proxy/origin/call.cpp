@@ -1,0 +1,156 @@
+#include "origin/call.hpp"
+
+#include "http/parser.hpp"
+#include "net/clock.hpp"
+
+namespace levee::origin {
+namespace {
+
+constexpr std::size_t head_read_size = 16 * config::KiB;
+constexpr std::size_t body_read_size = 64 * config::KiB;
+constexpr int max_interim_heads = 100;
+
+}  // namespace
+
+Call::Call(Pool& pool, std::string_view method)
+    : pool_(pool),
+      patience_(pool.origin().config.timeout),
+      head_request_(method == "HEAD"),
+      repeatable_(http::is_idempotent(method)) {
+    request.reserve(1000);
+}
+
+Call::~Call() {
+    if (!connection_) return;
+    const bool reusable = sent_whole_ && answered_ && response().keep_alive && response().status != 101 &&
+                          done() && !has_unread_bytes();
+    pool_.release(std::move(connection_), reusable);
+}
+
+Task<Failure> Call::fetch(net::Loop& loop, std::function<void(const http::Response&)> on_interim) {
+    Origin& origin = pool_.origin();
+    slot_ = co_await origin.fills.enter(loop, origin.config.queue_timeout);
+    if (!slot_) co_return Failure::origin_busy;
+    Failure failure = co_await send();
+    while (failure == Failure::none && !answered_) {
+        failure = co_await read_head();
+        if (failure == Failure::none && is_interim() && on_interim) on_interim(response());
+    }
+    if (failure != Failure::none) co_return failure;
+    if (response().status == 101) co_return Failure::origin_bad_response;
+
+    // A body may take any time, so it counts with the streams. One that is here already costs nothing more.
+    const http::Framing framing = response().framing;
+    const bool arrived = done() || (framing.kind == http::Framing::Kind::length &&
+                                    framing.length <= connection_->input.size());
+    slot_ = arrived ? nullptr : origin.passed.try_enter();
+    co_return arrived || slot_ ? Failure::none : Failure::origin_busy;
+}
+
+Task<Failure> Call::pass(bool more) {
+    slot_ = pool_.origin().passed.try_enter();
+    if (!slot_) co_return Failure::origin_busy;
+    repeatable_ = repeatable_ && !more;
+    sent_whole_ = !more;
+    co_return co_await send();
+}
+
+Task<Failure> Call::send() {
+    pool_.requests.add();
+    sent_at_ = net::wall_clock();
+    connection_ = pool_.reuse();
+    return connect_and_send();
+}
+
+Task<Failure> Call::connect_and_send() {
+    if (!connection_) connection_ = co_await pool_.connect();
+    if (!connection_) co_return Failure::origin_unreachable;
+    // If this fails, the origin may still have said why, so reading decides.
+    const net::Output output{request};
+    if (!co_await connection_->stream.write(output, patience_)) sent_whole_ = false;
+    co_return Failure::none;
+}
+
+Task<bool> Call::send_body(net::Output output, bool last) {
+    excuse_silence({});
+    const bool sent = co_await connection_->stream.write(output, patience_);
+    sent_whole_ = sent && last;
+    co_return sent;
+}
+
+Task<Failure> Call::read_head() {
+    const Failure failure = co_await read_head_once();
+    // The origin may close an idle connection just as a request is sent on it.
+    const bool raced = failure == Failure::origin_closed && connection_->reused && !has_unread_bytes() &&
+                       interim_heads_ == 0;
+    if (!raced || !repeatable_) co_return failure;
+    pool_.release(std::move(connection_), false);
+    sent_whole_ = true;
+    const Failure unsent = co_await connect_and_send();
+    if (unsent != Failure::none) co_return unsent;
+    co_return co_await read_head_once();
+}
+
+Task<Failure> Call::read_head_once() {
+    Connection& connection = *connection_;
+    net::Buffer& input = connection.input;
+    connection.stream.expire_after(patience_ + excused_);
+    std::size_t size = http::head_size(input.text());
+    while (size == 0) {
+        const std::size_t searched = input.size();
+        if (searched > max_head_size ||
+            !input.text().starts_with(std::string_view("HTTP/").substr(0, searched))) {
+            co_return Failure::origin_bad_response;
+        }
+        if (!co_await connection.stream.read(input, head_read_size)) co_return read_failure();
+        size = http::head_size(input.text(), searched);
+    }
+    connection.head = input.text().substr(0, size);
+    input.consume(size);
+    if (size > max_head_size ||
+        http::parse_response(connection.head, head_request_, connection.response) != http::Flaw::none ||
+        (is_interim() && ++interim_heads_ > max_interim_heads)) {
+        co_return Failure::origin_bad_response;
+    }
+    answered_ = !is_interim();
+    connection.body.reset(response().framing);
+    co_return Failure::none;
+}
+
+Task<Call::Chunk> Call::read_body() {
+    Connection& connection = *connection_;
+    while (!done()) {
+        const http::BodyDecoder::Step step = connection.body.decode(connection.input.bytes());
+        connection.input.consume(step.used);
+        if (step.failed) co_return {{}, Failure::origin_bad_response};
+        if (!step.data.empty() || done()) co_return {step.data};
+
+        connection.stream.expire_after(patience_ + excused_);
+        if (co_await connection.stream.read(connection.input, body_read_size)) continue;
+        sent_whole_ = false;
+        if (!connection.stream.error()) connection.body.end_of_input();
+        if (!done()) co_return {{}, read_failure()};
+    }
+    co_return {};
+}
+
+Failure Call::read_failure() const {
+    return connection_->stream.timed_out() ? Failure::origin_timeout : Failure::origin_closed;
+}
+
+void Call::set_patience(Duration patience) {
+    patience_ = patience;
+    connection_->stream.expire_after(patience);
+}
+
+void Call::excuse_silence(Duration longer) {
+    excused_ = longer;
+    connection_->stream.expire_after(patience_ + excused_);
+}
+
+void Call::abort() {
+    sent_whole_ = repeatable_ = false;
+    if (connection_) connection_->stream.reset();
+}
+
+}  // namespace levee::origin

@@ -1,0 +1,158 @@
+#include "redis/connection.hpp"
+
+#include <hiredis/hiredis.h>
+
+namespace levee::redis {
+namespace {
+
+// hiredis moves its whole buffer for every reply, so it is fed little at a time.
+constexpr std::size_t feed_size = 16 * config::KiB;
+constexpr std::size_t read_size = 64 * config::KiB;
+
+/// A node that keeps talking may still owe a reply for no more than this many timeouts.
+constexpr int slowest_reply = 4;
+
+using Decoder = std::unique_ptr<redisReader, decltype([](redisReader* reader) { redisReaderFree(reader); })>;
+
+}  // namespace
+
+Answer Connection::send(Command command) {
+    Answer answer;
+    if (unsent_.size() >= node_.settings.max_queue_size) {
+        ++node_.dropped;
+        answer.slot_->done = true;
+        return answer;
+    }
+    const bool opens = !std::exchange(open_, true);
+    if (opens) greet();
+    enqueue(command, answer.slot_);
+    if (opens) loop_.spawn(serve());
+    return answer;
+}
+
+void Connection::enqueue(Command command, std::shared_ptr<Answer::Slot> slot) {
+    if (owed_.empty()) stream_.expire_after(node_.settings.timeout);
+    if (unsent_.empty()) unsent_signal_.wake();
+    if (!slot) ++setup_owed_;
+    append_command(unsent_, command);
+    owed_.push_back({std::move(slot), loop_.uptime()});
+}
+
+void Connection::greet() {
+    const config::RedisNode& config = node_.config;
+    if (!config.user.empty()) {
+        set_up("AUTH", config.user, config.password);
+    } else if (!config.password.empty()) {
+        set_up("AUTH", config.password);
+    }
+    if (config.database != 0) set_up("SELECT", config.database);
+    load_scripts();
+}
+
+void Connection::load_scripts() {
+    for (const Script& script : node_.scripts) set_up("SCRIPT", "LOAD", script.source);
+}
+
+Task<> Connection::serve() {
+    if (const auto refusal = co_await node_.host.connect(loop_, stream_, node_.settings.timeout)) {
+        close(*refusal);
+        co_return;
+    }
+    stream_.expire_after(node_.settings.timeout);
+    reading_ = true;
+    Task<> writing = write_commands();
+    writing.start();
+    const std::string why = co_await read_replies();
+    reading_ = false;
+    stream_.close();
+    unsent_signal_.wake();
+    co_await writing;
+    close(why);
+}
+
+Task<> Connection::write_commands() {
+    std::string sending;
+    while (reading_) {
+        sending.swap(unsent_);
+        const net::Output output{sending};
+        if (!co_await stream_.write(output, node_.settings.timeout)) {
+            stream_.interrupt();
+            co_return;
+        }
+        sending.clear();
+        if (sending.capacity() > config::MiB) sending.shrink_to_fit();
+        co_await unsent_signal_.wait(net::Signal::forever);
+    }
+}
+
+Task<std::string> Connection::read_replies() {
+    const Decoder decoder(redisReaderCreate());
+    net::Buffer input;
+    while (co_await stream_.read(input, read_size)) {
+        while (!input.empty()) {
+            const std::string_view bytes = input.text().substr(0, feed_size);
+            redisReaderFeed(decoder.get(), bytes.data(), bytes.size());
+            input.consume(bytes.size());
+            for (void* reply = nullptr; redisReaderGetReply(decoder.get(), &reply) == REDIS_OK && reply;) {
+                std::string fault = dispatch(Reply(static_cast<redisReply*>(reply)));
+                if (!fault.empty()) co_return fault;
+            }
+            if (decoder->err != 0) co_return decoder->errstr;
+        }
+        if (owed_.empty()) {
+            stream_.never_expire();
+        } else if (loop_.uptime() - owed_.front().sent > slowest_reply * node_.settings.timeout) {
+            co_return "It answers too slowly";
+        } else {
+            stream_.expire_after(node_.settings.timeout);
+        }
+    }
+    co_return stream_.why();
+}
+
+/// Returns why the connection must close, if it must.
+std::string Connection::dispatch(Reply reply) {
+    if (on_message && reply[0].text() == "message") {
+        on_message(reply[1].text(), reply[2].text());
+        return {};
+    }
+    if (owed_.empty()) return "It answered a command that was not sent";
+    const std::shared_ptr<Answer::Slot> slot = owed_.front().slot;
+    if (reply.is_error()) {
+        const std::string_view error = reply.text();
+        if (!slot || error.starts_with("LOADING") || error.starts_with("BUSY ")) return std::string(error);
+        ++node_.refusals;
+        if (!reply.is("NOSCRIPT")) {
+            if (!reply.is("WRONGTYPE")) node_.obedient.fail(error.substr(0, error.find(" script: ")));
+        } else if (setup_owed_ == 0) {
+            load_scripts();
+        }
+    }
+    owed_.pop_front();
+    if (!slot) {
+        --setup_owed_;
+        return {};
+    }
+    slot->reply = std::move(reply);
+    slot->done = true;
+    if (slot->task) slot->task.resume();
+    return {};
+}
+
+void Connection::close(const std::string& why) {
+    // A node may close a connection that it owes nothing; that is no fault.
+    if (!owed_.empty()) node_.reachable.fail(why);
+    stream_.close();
+    open_ = false;
+    unsent_ = {};
+    setup_owed_ = 0;
+    const std::deque<Owed> unanswered = std::exchange(owed_, {});
+    if (on_close) on_close();
+    for (const Owed& owed : unanswered) {
+        if (!owed.slot) continue;
+        owed.slot->done = true;
+        if (owed.slot->task) owed.slot->task.resume();
+    }
+}
+
+}  // namespace levee::redis

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "config/config.hpp"
+#include "net/health.hpp"
+#include "net/host.hpp"
+#include "redis/command.hpp"
+
+namespace levee::redis {
+
+/// One Redis server, as the whole process knows it. Any connection may find it down; only its Monitor
+/// readmits it.
+struct Node {
+    Node(const config::RedisNode& node, const config::Redis& redis, std::vector<Script> wanted)
+        : config(node),
+          settings(redis),
+          scripts(std::move(wanted)),
+          host(node.address),
+          reachable("redis node " + node.name, "is down", "is up"),
+          obedient("redis node " + node.name, "refuses commands", "takes commands again") {}
+
+    bool up() const { return probed && reachable.good(); }
+
+    const config::RedisNode& config;
+    const config::Redis& settings;
+    const std::vector<Script> scripts;  ///< Loaded on every connection.
+    net::Host host;
+
+    std::atomic<bool> probed = false;  ///< Its first probe has ended, one way or the other.
+    net::Health reachable;
+    net::Health obedient;  ///< Not while it is full, read-only or short of a permission.
+
+    std::atomic<std::uint64_t> reads = 0;
+    std::atomic<std::uint64_t> refusals = 0;  ///< Error replies.
+    std::atomic<std::uint64_t> dropped = 0;   ///< Commands not sent, because the queue was full.
+    std::atomic<std::uint64_t> corrupt = 0;   ///< Values that were not what had been stored.
+};
+
+}  // namespace levee::redis

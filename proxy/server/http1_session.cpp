@@ -1,0 +1,277 @@
+#include "server/http1_session.hpp"
+
+#include "http/parser.hpp"
+
+namespace levee::server {
+namespace {
+
+using namespace std::chrono_literals;
+using config::KiB;
+using http::Flaw;
+using Kind = http::Framing::Kind;
+
+constexpr std::size_t head_read_size = 2 * KiB;
+constexpr std::size_t body_read_size = 64 * KiB;
+
+/// Up to this size, copying a body behind its head is cheaper than a gathering write.
+constexpr std::size_t copied_body = 4 * KiB;
+
+/// Responses to pipelined requests leave together, up to about this size.
+constexpr std::size_t batch_size = 32 * KiB;
+
+/// What a buffer keeps between requests.
+constexpr std::size_t idle_capacity = 16 * KiB;
+
+/// How long a refused client's bytes are still read, so that a reset does not destroy the refusal.
+constexpr Duration linger = 2s;
+
+/// A request may be on its way to an idle connection when the proxy begins to drain.
+constexpr Duration last_call = 100ms;
+
+}  // namespace
+
+Http1Session::Http1Session(net::Stream stream, policy::Peer peer, Handler& handler,
+                           const config::Clients& limits)
+    : stream_(std::move(stream)), handler_(handler), limits_(limits) {
+    inquiry_.peer = std::move(peer);
+}
+
+Task<> Http1Session::run() {
+    while (keep_alive_ && !failed_) {
+        while (input_.text().starts_with("\r\n")) input_.consume(2);
+        const std::size_t size =
+            input_.empty() ? 0 : http::head_size(input_.text(), std::min(searched_, input_.size()));
+        const bool full = !unsent_body_.empty() || output_.size() > batch_size;
+        if ((size == 0 || full) && !try_flush() && !co_await flush()) break;
+
+        if (const Flaw flaw = size == 0 ? check_size(input_.size()) : take_head(size); flaw != Flaw::none) {
+            refuse(flaw);
+        } else if (size == 0) {
+            await_head();
+            if (co_await stream_.read(input_, head_read_size)) continue;
+            if (input_.empty() || !stream_.timed_out()) co_return;
+            refuse(Flaw::too_slow);
+        } else if (!handler_.answer_now(inquiry_, *this)) {
+            // Earlier responses do not wait for this one.
+            if (!try_flush() && !co_await flush()) break;
+            stream_.never_expire();
+            co_await handler_.answer(inquiry_, *this);
+            failed_ = failed_ || response_ != Response::ended;
+        }
+    }
+    co_await close();
+}
+
+/// The deadline for a head runs from its first byte, however the rest trickles in.
+void Http1Session::await_head() {
+    if (input_.empty()) {
+        input_.shrink_above(idle_capacity);
+        if (output_.capacity() > idle_capacity) output_.shrink_to_fit();
+        if (!std::exchange(idle_, true))
+            stream_.expire_after(winding_down_ ? last_call : limits_.idle_timeout);
+    } else if (searched_ == 0) {
+        idle_ = false;
+        stream_.expire_after(limits_.head_timeout);
+    }
+    searched_ = input_.size();
+}
+
+Flaw Http1Session::check_size(std::size_t head_size) const {
+    constexpr std::size_t method_and_version = 32;
+    if (head_size > limits_.max_target_size + method_and_version &&
+        input_.text().substr(0, limits_.max_target_size + method_and_version).find('\n') ==
+            std::string_view::npos) {
+        return Flaw::target_too_long;
+    }
+    if (head_size > limits_.max_head_size) return Flaw::head_too_large;
+    // Such as a TLS handshake, which would otherwise wait for its deadline.
+    return head_size > 0 && input_.text()[0] != '\r' && !http::is_token(input_.text().substr(0, 1))
+               ? Flaw::bad_start_line
+               : Flaw::none;
+}
+
+Flaw Http1Session::take_head(std::size_t size) {
+    http::Request& request = inquiry_.request;
+    idle_ = false;
+    searched_ = 0;
+    response_ = Response::none;
+    if (const Flaw flaw = check_size(size); flaw != Flaw::none) return flaw;
+    if (const Flaw flaw = http::parse_request(input_.text().substr(0, size), request); flaw != Flaw::none)
+        return flaw;
+    if (request.target.size() > limits_.max_target_size) return Flaw::target_too_long;
+    if (limits_.max_body_size && request.framing.length > *limits_.max_body_size) return Flaw::body_too_large;
+
+    // Reading a body reuses the buffer that the head's views are in.
+    if (request.framing.has_body()) request.own();
+    input_.consume(size);
+    body_.reset(request.framing);
+    body_read_ = 0;
+    continue_owed_ = request.expects_continue && !request.http10;
+    return Flaw::none;
+}
+
+void Http1Session::refuse(Flaw flaw) {
+    inquiry_.request = {.method = input_.text().starts_with("HEAD ") ? "HEAD" : "GET", .keep_alive = false};
+    refused_ = true;
+    handler_.refuse(flaw, *this);
+}
+
+void Http1Session::wind_down() {
+    winding_down_ = true;
+    if (idle_) stream_.expire_after(last_call);
+}
+
+std::string& Http1Session::new_head() {
+    head_.clear();
+    return head_;
+}
+
+void Http1Session::queue_head() {
+    head_ += "\r\n";
+    if (output_.empty()) {
+        output_.swap(head_);
+    } else {
+        output_ += head_;
+    }
+}
+
+bool Http1Session::begin(int status, std::optional<std::uint64_t> length) {
+    const http::Request& request = inquiry_.request;
+    const bool has_body = http::allows_body(status) && request.method != "HEAD";
+    framing_ = Kind::none;
+    if (http::allows_body(status) && length) {
+        framing_ = Kind::length;
+        head_ += "Content-Length: ";
+        http::append_number(head_, static_cast<std::int64_t>(*length));
+        head_ += "\r\n";
+    } else if (has_body && !request.http10) {
+        framing_ = Kind::chunked;
+        head_ += "Transfer-Encoding: chunked\r\n";
+    } else if (has_body) {
+        framing_ = Kind::until_close;
+    }
+
+    // After a body that was not read to its end, there is no telling where the next request begins.
+    keep_alive_ = request.keep_alive && !winding_down_ && body_.done() && framing_ != Kind::until_close;
+    if (!keep_alive_) {
+        head_ += "Connection: close\r\n";
+    } else if (request.http10) {
+        head_ += "Connection: keep-alive\r\n";
+    }
+    queue_head();
+    response_ = Response::begun;
+    return has_body;
+}
+
+void Http1Session::respond(int status, std::string_view body, const store::Entry* owner) {
+    const bool has_body = begin(status, body.size());
+    response_ = Response::ended;
+    if (!has_body) return;
+    if (body.size() <= copied_body || owner == nullptr) {
+        output_ += body;
+        return;
+    }
+    // Only a body that the kernel does not take at once needs a reference, which all workers would share.
+    unsent_body_ = body;
+    if (!try_flush()) unsent_owner_ = owner;
+}
+
+/// Whether everything has left.
+bool Http1Session::try_flush() {
+    net::Output output{output_, unsent_body_};
+    if (output.size() == 0) return true;
+    failed_ = failed_ || !stream_.try_write(output);
+    output_.erase(0, output_.size() - output.first.size());
+    unsent_body_ = output.second;
+    if (output.size() == 0) unsent_owner_.reset();
+    return output.size() == 0;
+}
+
+Task<bool> Http1Session::flush(std::string_view ending) {
+    const net::Output output{output_, unsent_body_, ending};
+    if (!failed_) failed_ = !co_await stream_.write(output, limits_.timeout);
+    output_.clear();
+    unsent_body_ = {};
+    unsent_owner_.reset();
+    co_return !failed_;
+}
+
+Task<bool> Http1Session::send(std::string_view data, bool last) {
+    std::string_view ending;
+    if (framing_ == Kind::chunked && !data.empty()) {
+        http::append_chunk_line(output_, data.size());
+        ending = last ? "\r\n0\r\n\r\n" : "\r\n";
+    } else if (framing_ == Kind::chunked && last) {
+        ending = "0\r\n\r\n";
+    }
+    if (last) response_ = Response::ended;
+    unsent_body_ = data;
+    return flush(ending);
+}
+
+Task<> Http1Session::inform() {
+    if (inquiry_.request.http10) co_return;
+    queue_head();
+    co_await flush();
+}
+
+Task<> Http1Session::switch_protocols(std::string_view protocol, net::TunnelEnd origin, Duration silence) {
+    head_ += "Connection: Upgrade\r\n";
+    http::append_field(head_, "Upgrade", protocol);
+    queue_head();
+    response_ = Response::ended;
+    keep_alive_ = false;
+    const net::TunnelEnd client{stream_, input_};
+    if (co_await flush()) co_await net::tunnel(client, origin, silence);
+}
+
+Task<cache::Client::Upload> Http1Session::read_body() {
+    if (std::exchange(continue_owed_, false) && response_ == Response::none && input_.empty()) {
+        http::append_status_line(new_head(), 100);
+        co_await inform();
+    }
+    Flaw flaw = Flaw::none;
+    while (flaw == Flaw::none) {
+        const http::BodyDecoder::Step step = body_.decode(input_.bytes());
+        input_.consume(step.used);
+        body_read_ += step.data.size();
+        if (step.failed) {
+            flaw = Flaw::bad_chunk;
+        } else if (limits_.max_body_size && body_read_ > *limits_.max_body_size) {
+            flaw = Flaw::body_too_large;
+        } else if (!step.data.empty() || body_.done()) {
+            co_return Upload{step.data, body_.done()};
+        } else if (refused_) {
+            flaw = Flaw::body_cut_short;
+        } else {
+            stream_.expire_after(limits_.timeout);
+            if (!co_await stream_.read(input_, body_read_size)) {
+                flaw = stream_.timed_out() ? Flaw::too_slow : Flaw::body_cut_short;
+            }
+        }
+    }
+    refused_ = true;
+    inquiry_.request.keep_alive = false;
+    co_return Upload{.flaw = flaw};
+}
+
+void Http1Session::stop_reading() {
+    refused_ = true;
+    stream_.interrupt();
+}
+
+Task<> Http1Session::close() {
+    if (failed_ || !co_await flush()) {
+        // Only a body that ends with the connection needs a reset to show that it is broken.
+        if (framing_ == Kind::until_close) stream_.reset();
+        co_return;
+    }
+    if (!refused_ && body_.done() && input_.empty()) co_return;
+    stream_.finish_writing();
+    stream_.expire_after(linger);
+    do {
+        input_.consume(input_.size());
+    } while (co_await stream_.read(input_, body_read_size));
+}
+
+}  // namespace levee::server

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+
+#include "cache/client.hpp"
+#include "config/config.hpp"
+#include "http/body.hpp"
+#include "net/stream.hpp"
+#include "server/handler.hpp"
+
+namespace levee::server {
+
+/// One client's HTTP/1 connection: its requests one after another, and the framing of their responses.
+class Http1Session final : public cache::Client, public net::ListHook {
+public:
+    Http1Session(net::Stream stream, policy::Peer peer, Handler& handler, const config::Clients& limits);
+
+    Task<> run();
+
+    /// Closes after the request under way, or soon if there is none.
+    void wind_down();
+
+    std::string& new_head() override;
+    void respond(int status, std::string_view body, const store::Entry* owner) override;
+    bool begin(int status, std::optional<std::uint64_t> length) override;
+    Task<bool> send(std::string_view data, bool last) override;
+    Task<> inform() override;
+    Task<> switch_protocols(std::string_view protocol, net::TunnelEnd origin, Duration silence) override;
+    Task<Upload> read_body() override;
+    void stop_reading() override;
+    bool has_left() const override { return stream_.peer_has_closed(); }
+
+private:
+    enum class Response : std::uint8_t { none, begun, ended };
+
+    http::Flaw take_head(std::size_t size);
+    http::Flaw check_size(std::size_t head_size) const;
+    void await_head();
+    void refuse(http::Flaw flaw);
+    void queue_head();
+    bool try_flush();
+    Task<bool> flush(std::string_view ending = {});
+    Task<> close();
+
+    net::Stream stream_;
+    Handler& handler_;
+    const config::Clients& limits_;
+    bool winding_down_ = false;
+
+    net::Buffer input_;
+    std::size_t searched_ = 0;  ///< Of a head that is not whole yet.
+    bool idle_ = false;
+    policy::Inquiry inquiry_;
+    http::BodyDecoder body_;
+    std::uint64_t body_read_ = 0;
+    bool continue_owed_ = false;
+
+    std::string head_;
+    std::string output_;
+    std::string_view unsent_body_;  ///< It follows `output_`.
+    store::EntryRef unsent_owner_;
+    Response response_ = Response::none;
+    http::Framing::Kind framing_ = http::Framing::Kind::none;
+    bool keep_alive_ = true;
+    bool refused_ = false;
+    bool failed_ = false;
+};
+
+}  // namespace levee::server

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include "http/date.hpp"
+#include "policy/freshness.hpp"
+
+namespace levee::store {
+
+class Entry;
+using EntryRef = boost::intrusive_ptr<const Entry>;
+
+/// A longer body is kept in pieces of this size, each an entry of its own.
+inline constexpr std::size_t piece_size = std::size_t{512} * 1024;
+
+/// The fixed part of an entry.
+struct Facts {
+    Time requested;  ///< When its fetch began. Of two entries, the later one wins.
+    policy::Terms terms;
+    std::uint64_t body_size = 0;
+    std::uint64_t body_id = 0;  ///< Names the body's pieces and compressed forms. Revalidation keeps it.
+    std::uint32_t policy_hash = 0;
+    std::uint16_t status = 0;
+    bool compressible = false;
+    bool unused = false;
+};
+
+struct Contents {
+    std::string_view key;
+    std::string_view vary;
+    std::string_view variant;
+    std::string_view shown;
+    std::string_view hidden;
+    std::string_view body;  ///< Of a body in pieces, their checksums.
+};
+
+/// A stored response: immutable, in one allocation, and the same bytes in memory as in Redis.
+class Entry {
+public:
+    static constexpr std::uint32_t format_version = 1;
+
+    static EntryRef make(const Facts& facts, const Contents& contents);
+
+    /// Nothing unless these are, whole and unchanged, the bytes of an entry of this format version.
+    static EntryRef decode(std::string_view bytes);
+
+    /// This entry's head over another body, whose size and id are those in `of_body`.
+    EntryRef with_body(const Facts& of_body, std::string_view body) const;
+
+    std::string_view bytes() const;
+
+    const Facts& facts() const { return header_.facts; }
+    const policy::Terms& terms() const { return facts().terms; }
+    std::string_view key() const { return between(0, header_.ends[0]); }
+    std::string_view vary() const { return section(1); }
+    std::string_view variant() const { return section(2); }
+    std::string_view shown() const { return section(3); }
+    std::string_view hidden() const { return section(4); }
+    std::string_view body() const { return section(5); }
+
+    bool in_pieces() const { return facts().body_size > piece_size; }
+    std::size_t piece_count() const { return in_pieces() ? body().size() / sizeof(std::uint64_t) : 0; }
+    std::uint64_t piece_checksum(std::size_t index) const;
+
+    /// True for at most one caller in each `pause`, so that a busy entry asks for its refresh rarely.
+    bool claim_refresh(Time now, Duration pause) const;
+
+private:
+    static constexpr std::size_t section_count = 6;
+
+    struct Header {
+        std::uint32_t version;
+        std::uint32_t reserved;
+        std::uint64_t checksum;  ///< Of everything after it.
+        Facts facts;
+        std::uint32_t ends[section_count];
+    };
+
+    Entry() = default;
+    static Entry* allocate(std::size_t text_size);
+    std::uint64_t compute_checksum() const;
+
+    std::string_view section(std::size_t index) const {
+        return between(header_.ends[index - 1], header_.ends[index]);
+    }
+    std::string_view between(std::size_t begin, std::size_t end) const {
+        return {reinterpret_cast<const char*>(this + 1) + begin, end - begin};
+    }
+
+    friend void intrusive_ptr_add_ref(const Entry* entry) {
+        entry->references_.fetch_add(1, std::memory_order_relaxed);
+    }
+    friend void intrusive_ptr_release(const Entry* entry);
+
+    mutable std::atomic<std::uint32_t> references_ = 0;
+    mutable std::atomic<std::uint32_t> refresh_claimed_ = 0;
+    Header header_{};  ///< The sections follow it.
+};
+
+std::uint64_t checksum_of(std::string_view bytes);
+
+}  // namespace levee::store

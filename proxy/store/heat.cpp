@@ -1,0 +1,58 @@
+#include "store/heat.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "store/shared_tier.hpp"
+
+namespace levee::store {
+namespace {
+
+constexpr Duration tend_every = std::chrono::seconds(1);
+
+}  // namespace
+
+Heat::Heat(net::Loop& loop, HotKeys& hot_keys, net::Dice& dice)
+    : hot_keys_(hot_keys), dice_(dice), sampling_(hot_keys.sampling()), sketch_(dice.roll()) {
+    loop.spawn(compare_notes(loop));
+}
+
+void Heat::sample(std::string_view key) {
+    // At random distances, so that no rhythm in the traffic hides a key.
+    skip_ = 1 + dice_.roll() % (2 * sampling_ - 1);
+    sketch_.add(place_of(key), key);
+}
+
+bool Heat::is_hot(std::string_view key) const {
+    return !hot_.empty() && std::ranges::binary_search(hot_, place_of(key));
+}
+
+Task<> Heat::compare_notes(net::Loop& loop) {
+    for (;;) {
+        co_await loop.sleep(HotKeys::report_period);
+        const auto now = HotKeys::Clock::now();
+        hot_keys_.report(sketch_.drain(), now);
+        hot_.clear();
+        for (const HotKey& key : hot_keys_.list(now)) hot_.push_back(key.position);
+        std::ranges::sort(hot_);
+    }
+}
+
+Task<> tend_hot_copies(net::Loop& loop, const HotKeys& hot_keys, SharedTier& shared) {
+    std::unordered_map<ring::Position, Duration> tended;
+    for (;;) {
+        co_await loop.sleep(HotKeys::report_period);
+        std::erase_if(tended, [&](const auto& pair) { return loop.uptime() - pair.second >= tend_every; });
+        const std::vector<HotKey> hot = hot_keys.list(HotKeys::Clock::now());
+        for (const HotKey& key : hot) {
+            if (tended.try_emplace(key.position, loop.uptime()).second)
+                co_await shared.level_copies(key.position);
+        }
+    }
+}
+
+Duration hot_copy_life(const config::HotKeys& settings) {
+    return settings.cool_after + 3 * tend_every;
+}
+
+}  // namespace levee::store

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "redis/connection.hpp"
+#include "store/entry.hpp"
+#include "store/lease.hpp"
+#include "store/placement.hpp"
+
+namespace levee::store {
+
+/// What a lookup is after.
+struct Want {
+    std::string_view key;
+    std::string_view vary;  ///< As far as it is known.
+    std::string_view variant;
+    Time after;  ///< An entry fetched no later than this has been seen already.
+};
+
+/// How an entry is to be kept.
+struct Keeping {
+    Time until;
+    bool hot = false;
+    std::size_t max_variants = 1;
+};
+
+/// The answer to a lookup that may lead to a fetch.
+struct Claim {
+    enum class State : std::uint8_t {
+        unanswered,  ///< No node could be asked.
+        look_again,  ///< `entry` is fresh, or was damaged and is gone.
+        varies,      ///< The response has another Vary than was known: `vary`.
+        leased,
+        held,  ///< By another proxy, for `left` unless it renews.
+    };
+    State state = State::unanswered;
+    EntryRef entry;
+    std::string vary;
+    std::unique_ptr<Lease> lease;
+    Duration left{};
+};
+
+enum class Stored : std::uint8_t { yes, no, outdated };
+
+/// One loop's way to the entries in Redis. A node that fails is a node that holds nothing.
+///
+/// A URL is one hash: `vary`, and for each variant its entry (`v...`) and its times (`t...`).
+class SharedTier {
+public:
+    SharedTier(net::Loop& loop, Placement& placement, Duration hot_copy_life);
+
+    bool enabled() const { return !connections_.empty(); }
+    const Placement& placement() const { return placement_; }
+    redis::Connection& connection(std::size_t node) { return connections_[node]; }
+
+    /// Asks the copies one after another, a hot key's from a different one each time, and refills those that
+    /// lacked the entry. Without `keeping.until`, a refill lasts as long as the entry is useful.
+    Task<EntryRef> read(Want want, Keeping keeping);
+
+    Task<std::string> read_vary(std::string_view key);
+
+    /// Asks the owner, and in the same round trip for the lease. `name` is a LeaseBoard ticket's.
+    Task<Claim> claim(Want want, std::string_view name);
+
+    /// Stores at the owner, and starts storing the copies.
+    Task<Stored> store(EntryRef entry, Keeping keeping, const Lease* lease = nullptr);
+
+    /// Keeps what is under this key until later.
+    void extend(std::string_view key, Time until);
+
+    /// Deletes all variants and leases, on every node that may have a copy. False if one did not answer.
+    Task<bool> drop(ring::Position position);
+
+    /// Gives each of a hot key's nodes the latest of each variant, and saves them from eviction.
+    Task<> level_copies(ring::Position position);
+
+private:
+    redis::Answer store_at(const ring::Owners& nodes, std::size_t rank, const Entry& entry,
+                           const Keeping& keeping, const Lease* lease = nullptr);
+    EntryRef decode(redis::Connection& connection, const redis::Reply& reply, redis::Value value,
+                    ring::Position position);
+    Task<> renew_leases();
+
+    net::Loop& loop_;
+    Placement& placement_;
+    const Duration hot_copy_life_;
+    std::deque<redis::Connection> connections_;
+    boost::intrusive::list<Lease, boost::intrusive::constant_time_size<false>> leases_;
+    std::size_t turn_ = 0;
+};
+
+}  // namespace levee::store
