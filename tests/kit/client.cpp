@@ -35,7 +35,7 @@ Response Endpoint::get(const std::string& target, const Fields& fields) const {
     return Client(*this).get(target, fields);
 }
 
-Client::Client(const Endpoint& endpoint) : socket_(Socket::connect(endpoint.port())) {
+Client::Client(const Endpoint& endpoint) : socket_(Socket::connect(endpoint.port())), host_(endpoint.host()) {
     socket_.set_deadlines();
 }
 
@@ -49,7 +49,7 @@ Response Client::get(const std::string& target, const Fields& fields) {
 }
 
 void Client::send(Request request) {
-    if (!request.has("Host")) request.fields.insert(request.fields.begin(), {"Host", site});
+    if (!request.has("Host")) request.fields.insert(request.fields.begin(), {"Host", host_});
     if (!request.body.empty() && !is_framed(request.fields)) {
         request.fields.push_back({"Content-Length", std::to_string(request.body.size())});
     }

@@ -17,14 +17,18 @@ namespace kit {
 /// Something on a loopback port that speaks HTTP. Each request here takes a connection of its own.
 class Endpoint {
 public:
-    explicit Endpoint(std::uint16_t port = 0) : port_(port) {}
+    /// `host` is the Host of requests that name none.
+    explicit Endpoint(std::uint16_t port = 0, std::string host = site)
+        : port_(port), host_(std::move(host)) {}
 
     std::uint16_t port() const { return port_; }
+    const std::string& host() const { return host_; }
     Response ask(const Request& request) const;
     Response get(const std::string& target, const Fields& fields = {}) const;
 
 protected:
     std::uint16_t port_;
+    std::string host_;
 };
 
 /// One connection. Sending and receiving are apart, so requests can be pipelined or left waiting.
@@ -57,6 +61,7 @@ public:
 
 private:
     Socket socket_;
+    std::string host_;
     BodyReader body_;
     std::deque<std::string> unanswered_methods_;
 };

@@ -89,7 +89,7 @@ Proxy::~Proxy() {
 
 void Proxy::await_ready(const std::string& health_path) {
     port_ = logged_port(process_, "listening");
-    admin_ = Endpoint(logged_port(process_, "admin"));
+    admin_ = Endpoint(logged_port(process_, "admin"), "127.0.0.1");
     try {
         await_count("its health", 200, [&] { return static_cast<std::size_t>(get(health_path).status); });
     } catch (const std::exception& error) {

@@ -119,3 +119,11 @@ TEST_CASE("an admin token is required once it is set", "[admin]") {
     CHECK(proxy.admin().get("/ring", {{"Authorization", "Bearer sesame"}}).status == 200);
     CHECK(proxy.admin().get("/nothing", {{"Authorization", "Bearer sesame"}}).status == 404);
 }
+
+TEST_CASE("without a token the admin listener answers only to its own name", "[admin]") {
+    Origin origin(cacheable());
+    Proxy proxy(origin);
+
+    CHECK(proxy.admin().get("/ring", {{"Host", "localhost"}}).status == 200);
+    CHECK(proxy.admin().get("/ring", {{"Host", site}}).status == 403);
+}
