@@ -3,14 +3,18 @@
 #include <cmath>
 
 #include <boost/json/value.hpp>
-#include <boost/url/encode.hpp>
+#include <fmt/core.h>
 
 namespace levee::admin {
 
 namespace json = boost::json;
 
 std::string printable(std::string_view url) {
-    return boost::urls::encode(url, [](char c) { return c >= ' ' && c <= '~'; });
+    std::string text;
+    for (const char c : url)
+        text +=
+            c >= ' ' && c <= '~' ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    return text;
 }
 
 json::object health(const cache::Cache& cache, server::Phase phase) {

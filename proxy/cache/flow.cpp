@@ -225,7 +225,8 @@ private:
     }
 
     Task<Step> serve_entry() {
-        if (co_await serve(exchange_, entry_, status_)) co_return Step::done;
+        const bool served = co_await serve(exchange_, entry_, status_);
+        if (served) co_return Step::done;
         // Its body is lost, and the origin has another now, or none.
         cache_.memory.erase(inquiry_.key, [&](const store::Entry& entry) { return &entry == entry_.get(); });
         stale_ = {};

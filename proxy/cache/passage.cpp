@@ -19,7 +19,8 @@ std::string& write_head(const Exchange& exchange, const http::Response& response
 
 Task<> copy_body(origin::Call& call, Client& client) {
     // The head does not wait for a body that has not begun.
-    if (!call.done() && !call.has_unread_bytes() && !co_await client.send({}, false)) co_return;
+    const bool begun = call.done() || call.has_unread_bytes();
+    if (!begun && !co_await client.send({}, false)) co_return;
     do {
         const origin::Call::Chunk chunk = co_await call.read_body();
         if (chunk.failure != Failure::none || !co_await client.send(chunk.data, call.done())) co_return;
@@ -28,7 +29,8 @@ Task<> copy_body(origin::Call& call, Client& client) {
 
 /// An event stream may be silent for so long that no write would notice the client leaving.
 Task<> abort_when_client_leaves(origin::Call& call, const Client& client, net::Signal& ended) {
-    while (!co_await ended.wait(std::chrono::seconds(1))) {
+    const Duration period = std::chrono::seconds(1);
+    while (!co_await ended.wait(period)) {
         if (client.has_left()) call.abort();
     }
 }

@@ -67,7 +67,8 @@ Task<> Upload::pump(origin::Call& call) {
 }
 
 Task<> Upload::pump_spool(origin::Call& call) {
-    for (std::uint64_t sent = 0; sent < spool_->size();) {
+    std::uint64_t sent = 0;
+    while (sent < spool_->size()) {
         if (!co_await spool_->read(sent, most_in_memory, held_)) {
             call.abort();
             co_return;

@@ -37,10 +37,10 @@ Http1Session::Http1Session(net::Stream stream, policy::Peer peer, Handler& handl
 }
 
 Task<> Http1Session::run() {
+    std::size_t size = 0;
     while (keep_alive_ && !failed_) {
         while (input_.text().starts_with("\r\n")) input_.consume(2);
-        const std::size_t size =
-            input_.empty() ? 0 : http::head_size(input_.text(), std::min(searched_, input_.size()));
+        size = input_.empty() ? 0 : http::head_size(input_.text(), std::min(searched_, input_.size()));
         const bool full = !unsent_body_.empty() || output_.size() > batch_size;
         if ((size == 0 || full) && !try_flush() && !co_await flush()) break;
 
@@ -261,7 +261,8 @@ void Http1Session::stop_reading() {
 }
 
 Task<> Http1Session::close() {
-    if (failed_ || !co_await flush()) {
+    const bool flushed = co_await flush();
+    if (!flushed) {
         // Only a body that ends with the connection needs a reset to show that it is broken.
         if (framing_ == Kind::until_close) stream_.reset();
         co_return;
