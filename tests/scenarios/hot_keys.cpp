@@ -8,21 +8,30 @@ namespace {
 // A threshold that a sanitized proxy on a busy machine still reaches.
 const std::string settings = "{memory: {size: 0}, hot_keys: {threshold: 20/s}}";
 
-Responses hammer(const Proxy& proxy, std::size_t requests) {
-    return get_each(proxy, std::vector<std::string>(requests, "/hot"));
+Responses hammer(Client& client, std::size_t requests) {
+    Responses responses;
+    while (responses.size() < requests) responses.push_back(client.get("/hot"));
+    return responses;
 }
 
 /// Asks for /hot until three nodes hold it, and returns them.
 std::vector<Redis*> heat(const Proxy& proxy, Ring& ring) {
+    Client client(proxy);
     REQUIRE(eventually([&] {
-        hammer(proxy, 100);
+        hammer(client, 100);
         return ring.holders().size() == 3;
     }));
     return ring.holders();
 }
 
-std::size_t reads(const Proxy& proxy, const Redis& redis) {
-    return proxy.metric(labelled("levee_redis_reads_total", "node", redis.name()));
+/// By node, for the nodes that have had any.
+Tally reads(const Proxy& proxy, Ring& ring) {
+    Tally counts;
+    for (const Redis& redis : ring) {
+        const std::size_t count = proxy.metric(labelled("levee_redis_reads_total", "node", redis.name()));
+        if (count > 0) counts[redis.name()] = count;
+    }
+    return counts;
 }
 
 boost::json::array hot_keys(const Proxy& proxy) {
@@ -35,17 +44,20 @@ TEST_CASE("no node serves over 45% of a hot key's reads", "[hot]") {
     Origin origin(cacheable());
     Ring ring(5);
     Proxy proxy(origin, ring.nodes(), settings);
-    heat(proxy, ring);
-    Tally before;
-    for (const Redis& redis : ring) before[redis.name()] = reads(proxy, redis);
+    // Each worker learns of the heat in its own time, so one connection does both warm-up and measurement.
+    Client client(proxy);
+    REQUIRE(eventually([&] {
+        hammer(client, 100);
+        return reads(proxy, ring).size() == 3;
+    }));
+    Tally before = reads(proxy, ring);
 
-    CHECK(hammer(proxy, 600).verdicts() == Tally{{redis_hit, 600}});
+    CHECK(hammer(client, 600).verdicts() == Tally{{redis_hit, 600}});
 
     std::size_t total = 0;
-    for (const Redis& redis : ring) {
-        const std::size_t served = reads(proxy, redis) - before[redis.name()];
-        CHECK(served <= 600 * 45 / 100);
-        total += served;
+    for (const auto& [node, count] : reads(proxy, ring)) {
+        CHECK(count - before[node] <= 600 * 45 / 100);
+        total += count - before[node];
     }
     CHECK(total >= 600);
     CHECK(origin.fetches() == 1);
@@ -62,7 +74,8 @@ TEST_CASE("killing any two of a hot key's three nodes causes no fetch and no err
         if (holder != holders[survivor]) holder->kill();
     }
 
-    CHECK(hammer(proxy, 200).bodies() == Tally{{"hello", 200}});
+    Client client(proxy);
+    CHECK(hammer(client, 200).bodies() == Tally{{"hello", 200}});
     CHECK(origin.fetches() == 1);
 }
 

@@ -143,7 +143,7 @@ TEST_CASE("a failed fetch fails its waiters together and is not remembered", "[f
     CHECK(proxy.get("/").verdict() == stored);
 }
 
-TEST_CASE("a fetch that fails hands its lease to the proxy that waits", "[flight][fleet]") {
+TEST_CASE("a failed fetch fails the waiters on other proxies too, and frees its lease", "[flight][fleet]") {
     Origin origin([](Exchange& exchange) {
         if (exchange.number == 1) return exchange.reset();
         echo_target(exchange);
@@ -160,8 +160,9 @@ TEST_CASE("a fetch that fails hands its lease to the proxy that waits", "[flight
     origin.release();
 
     CHECK(holder.collect().statuses() == Tally{{"502", 1}});
-    CHECK(waiters.collect().statuses() == Tally{{"200", 5}});
-    CHECK(origin.fetches() == 2);
+    CHECK(waiters.collect().statuses() == Tally{{"502", 5}});
+    CHECK(origin.fetches() == 1);
+    CHECK(fleet[1].get("/").verdict() == stored);
 }
 
 TEST_CASE("a body that trickles for three lease lifetimes is downloaded once", "[flight][fleet]") {
