@@ -30,7 +30,7 @@ public:
     void note(std::string_view item) {
         const std::string_view name = take_item(item, ';');
         const int weight = parse_weight(trim(item));
-        if (is_one_of(name, {"gzip", "x-gzip"})) stated(Coding::gzip) = weight;
+        if (is_one_of(name, "gzip", "x-gzip")) stated(Coding::gzip) = weight;
         if (iequals(name, "br")) stated(Coding::br) = weight;
         if (iequals(name, "zstd")) stated(Coding::zstd) = weight;
         if (iequals(name, "identity")) stated(Coding::identity) = weight;
@@ -46,9 +46,7 @@ private:
     int others_ = 0;
 };
 
-}  // namespace
-
-Coding preferred_coding(const Fields& request) {
+Coding heaviest_coding(const Fields& request) {
     Weights weights;
     request.each_item("accept-encoding", [&](std::string_view item) { weights.note(item); });
 
@@ -60,6 +58,27 @@ Coding preferred_coding(const Fields& request) {
         best_weight = weights.of(coding);
     }
     return best;
+}
+
+/// The request's Accept-Encoding, unless that takes several lines.
+std::optional<std::string_view> only_line(const Fields& request) {
+    std::optional<std::string_view> line;
+    for (const Field& field : request) {
+        if (!iequals(field.name, "accept-encoding")) continue;
+        if (line) return std::nullopt;
+        line = field.value;
+    }
+    return line;
+}
+
+}  // namespace
+
+Coding preferred_coding(const Fields& request) {
+    // Nearly every request has one of the lists that browsers send.
+    const auto line = only_line(request);
+    if (line == "gzip, deflate, br, zstd" || line == "gzip, deflate, br") return Coding::br;
+    if (line == "gzip, deflate" || line == "gzip") return Coding::gzip;
+    return heaviest_coding(request);
 }
 
 }  // namespace levee::http

@@ -161,8 +161,7 @@ bool was_folded(std::string_view name, std::string_view value) {
 /// A tunnel that spoke HTTP would carry requests past every rule of the proxy.
 bool offers_http(std::string_view protocols) {
     while (!protocols.empty()) {
-        if (is_one_of(before(trim(take_until(protocols, ',')), '/'), {"h2c", "h2", "http", "tls"}))
-            return true;
+        if (is_one_of(before(trim(take_until(protocols, ',')), '/'), "h2c", "h2", "http", "tls")) return true;
     }
     return false;
 }
@@ -239,9 +238,9 @@ private:
 
 /// Losing one of these would make a response look more shareable than it is, or garble it.
 bool survives_connection(std::string_view name) {
-    return is_one_of(name,
-                     {"set-cookie", "set-cookie2", "cache-control", "cdn-cache-control", "surrogate-control",
-                      "pragma", "vary", "expires", "age", "date", "content-type", "content-encoding"});
+    return is_one_of(name, "set-cookie", "set-cookie2", "cache-control", "cdn-cache-control",
+                     "surrogate-control", "pragma", "vary", "expires", "age", "date", "content-type",
+                     "content-encoding");
 }
 
 class ResponseParser final : public HeadParser<false> {

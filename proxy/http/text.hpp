@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,8 +14,11 @@ constexpr char lower(char c) {
 }
 
 constexpr bool iequals(std::string_view a, std::string_view b) {
-    return a.size() == b.size() &&
-           std::equal(a.begin(), a.end(), b.begin(), [](char x, char y) { return lower(x) == lower(y); });
+    if (a.size() != b.size()) return false;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        if (a[i] != b[i] && lower(a[i]) != lower(b[i])) return false;
+    }
+    return true;
 }
 
 constexpr bool iless(std::string_view a, std::string_view b) {
@@ -28,8 +30,9 @@ constexpr bool istarts_with(std::string_view text, std::string_view prefix) {
 }
 
 /// Whether the text is one of `choices`, in any case.
-constexpr bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
-    return std::ranges::any_of(choices, [text](std::string_view choice) { return iequals(text, choice); });
+template <class... Choices>
+constexpr bool is_one_of(std::string_view text, const Choices&... choices) {
+    return (iequals(text, choices) || ...);
 }
 
 constexpr bool is_digit(char c) {

@@ -43,7 +43,7 @@ bool* flag_named(std::string_view name, Directives& directives) {
     if (iequals(name, "no-store")) return &directives.no_store;
     if (iequals(name, "no-cache")) return &directives.no_cache;
     if (iequals(name, "private")) return &directives.is_private;
-    if (http::is_one_of(name, {"must-revalidate", "proxy-revalidate"})) return &directives.must_revalidate;
+    if (http::is_one_of(name, "must-revalidate", "proxy-revalidate")) return &directives.must_revalidate;
     if (iequals(name, "must-understand")) return &directives.must_understand;
     if (iequals(name, "only-if-cached")) return &directives.only_if_cached;
     return nullptr;

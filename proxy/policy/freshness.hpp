@@ -17,7 +17,7 @@ struct Terms {
     Time expires;  ///< With the jitter taken off.
     ShortDuration stale_while_revalidate{0};
     ShortDuration stale_if_error{0};
-    ShortDuration fetch_time{0};  ///< How long the origin took.
+    ShortDuration fetch_time{0};   ///< How long the origin took.
     bool for_credentials = false;  ///< Requests with credentials may take it.
     bool stale_on_500 = false;     ///< The origin asked for stale-if-error, which covers a 500 too.
     bool never_stale = false;      ///< It forbids what a client's max-stale would allow.

@@ -104,7 +104,7 @@ private:
     /// The first in a chain of proxies is the one that the client spoke to.
     void note_scheme(std::string_view schemes) {
         if (scheme_.empty())
-            scheme_ = http::is_one_of(http::take_item(schemes), {"https", "wss"}) ? "https" : "http";
+            scheme_ = http::is_one_of(http::take_item(schemes), "https", "wss") ? "https" : "http";
     }
 
     /// Quotes mean nothing here, so that no reading of them can hide a host from the variant.

@@ -6,8 +6,8 @@ namespace levee::policy {
 namespace {
 
 bool is_for_the_proxy(std::string_view name) {
-    return http::is_one_of(name, {"surrogate-control", "surrogate-key", "xkey", "cache-tag", "cache-tags",
-                                  "x-cache-tags", "purge-cache-tags", "x-magento-tags"});
+    return http::is_one_of(name, "surrogate-control", "surrogate-key", "xkey", "cache-tag", "cache-tags",
+                           "x-cache-tags", "purge-cache-tags", "x-magento-tags");
 }
 
 }  // namespace

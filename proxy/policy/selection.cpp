@@ -13,16 +13,16 @@ using Kind = Selection::Kind;
 
 /// RFC 9110, 15.4.5, and what else guides a cache further on.
 bool belongs_in_not_modified(std::string_view name) {
-    return is_one_of(name, {"date", "etag", "vary", "cache-control", "expires", "content-location",
-                            "last-modified", "cdn-cache-control"});
+    return is_one_of(name, "date", "etag", "vary", "cache-control", "expires", "content-location",
+                     "last-modified", "cdn-cache-control");
 }
 
 bool describes_whole_body(std::string_view name) {
-    return is_one_of(name, {"content-md5", "content-digest", "content-range"});
+    return is_one_of(name, "content-md5", "content-digest", "content-range");
 }
 
 bool describes_identity_body(std::string_view name) {
-    return describes_whole_body(name) || is_one_of(name, {"digest", "repr-digest", "accept-ranges"});
+    return describes_whole_body(name) || is_one_of(name, "digest", "repr-digest", "accept-ranges");
 }
 
 /// Copies the fields whose names are `wanted`, each run of them in one piece.

@@ -123,12 +123,12 @@ std::string_view media_type(const http::Response& response) {
 
 bool is_text_like(std::string_view type) {
     const std::string_view suffix = type.substr(type.rfind('+') + 1);
-    return http::istarts_with(type, "text/") || http::is_one_of(suffix, {"json", "xml", "yaml"}) ||
-           http::is_one_of(
-               type, {"application/json", "application/javascript", "application/x-javascript",
-                      "application/ecmascript", "application/xml", "application/x-ndjson", "application/yaml",
-                      "application/wasm", "application/vnd.ms-fontobject", "application/x-font-ttf",
-                      "font/ttf", "font/otf", "image/bmp", "image/x-icon", "image/vnd.microsoft.icon"});
+    return http::istarts_with(type, "text/") || http::is_one_of(suffix, "json", "xml", "yaml") ||
+           http::is_one_of(type, "application/json", "application/javascript", "application/x-javascript",
+                           "application/ecmascript", "application/xml", "application/x-ndjson",
+                           "application/yaml", "application/wasm", "application/vnd.ms-fontobject",
+                           "application/x-font-ttf", "font/ttf", "font/otf", "image/bmp", "image/x-icon",
+                           "image/vnd.microsoft.icon");
 }
 
 }  // namespace
@@ -158,7 +158,7 @@ bool is_compressible(const http::Response& response, const Rules& rules) {
 }
 
 bool is_event_stream(const http::Response& response) {
-    return http::is_one_of(media_type(response), {"text/event-stream", "multipart/x-mixed-replace"});
+    return http::is_one_of(media_type(response), "text/event-stream", "multipart/x-mixed-replace");
 }
 
 std::string_view describe(Storability storability) {
