@@ -75,9 +75,10 @@ protected:
             case Name::te:
             case Name::trailer:
             case Name::proxy_authorization:
-            case Name::proxy_authenticate:
-            case Name::proxy_authentication_info: break;
-            default: fields_.add(name, value);
+            case Name::proxy_authenticate: break;
+            default:
+                // Not every version of Beast has a name for this one.
+                if (!iequals(name, "proxy-authentication-info")) fields_.add(name, value);
         }
     }
 

@@ -244,7 +244,7 @@ TEST_CASE("a response may be folded and large") {
 TEST_CASE("Connection cannot make a response more shareable") {
     const Parsed response(
         "HTTP/1.1 200 OK\r\nConnection: a, set-cookie, cache-control, vary\r\nA: 1\r\nSet-Cookie: a=b\r\n"
-        "Cache-Control: private\r\nVary: *\r\nProxy-Authenticate: x\r\n\r\n");
+        "Cache-Control: private\r\nVary: *\r\nProxy-Authenticate: x\r\nProxy-Authentication-Info: x\r\n\r\n");
     CHECK(names_in(response.fields) == "Set-Cookie Cache-Control Vary");
 }
 
