@@ -31,6 +31,11 @@ std::string hidden_lines(const http::Response& response, const Rules& rules, boo
     return lines;
 }
 
+/// A 304 leaves the bytes as they are, though some middleware labels even that as compressed.
+bool describes_stored_bytes(const Field& field) {
+    return http::is_one_of(field.name, "content-encoding", "content-range", "content-md5", "content-digest");
+}
+
 }  // namespace
 
 StoredHead make_stored_head(const http::Response& response, const Rules& rules, bool compressible, Time now) {
@@ -68,8 +73,7 @@ http::Response read_stored_head(std::string_view shown, std::string_view hidden,
 
 void apply_not_modified(http::Response& stored, const http::Response& not_modified) {
     http::Fields updates = not_modified.fields;
-    // Some middleware labels even a 304 as compressed, but the stored bytes have not changed.
-    if (!stored.fields.has("content-encoding")) updates.erase("content-encoding");
+    updates.erase_if(describes_stored_bytes);
 
     // The old Date and Age would make it look as old as it was, so they go even if no new ones came.
     std::vector<std::string_view> replaced = {"date", "age"};

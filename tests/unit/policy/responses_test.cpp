@@ -286,10 +286,12 @@ TEST_CASE("a stored head reads back as the origin sent it") {
     }));
 }
 
-TEST_CASE("a 304 replaces the fields that it has, and the age") {
+TEST_CASE("a 304 replaces the age and the fields that it has, except those about the bytes") {
     Answer stored(
         {"A: 1", "a: 2", "B: 1", "Date: " + date(-1h), "Age: 9", "ETag: \"1\"", "Content-Length: 5"});
-    const Answer not_modified({"A: 3", "A: 4", "Content-Encoding: gzip", "Content-Length: 0"}, 304);
+    const Answer not_modified(
+        {"A: 3", "A: 4", "Content-Encoding: gzip", "Content-MD5: x", "Content-Range: x", "Content-Length: 0"},
+        304);
     apply_not_modified(stored, not_modified);
     CHECK(lines_of(stored.fields) == Lines{"B: 1", "ETag: \"1\"", "A: 3", "A: 4"});
     CHECK(stored.length == 5U);
