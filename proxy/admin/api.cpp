@@ -5,6 +5,7 @@
 
 #include "admin/explain.hpp"
 #include "admin/metrics.hpp"
+#include "admin/purge.hpp"
 #include "admin/reports.hpp"
 #include "cache/serve.hpp"
 #include "http/url.hpp"
@@ -21,6 +22,7 @@ using Action = Task<Answer> (*)(cache::Worker&, const json::object&);
 
 Action action_at(std::string_view path) {
     if (path == "/explain") return explain;
+    if (path == "/purge") return purge;
     return nullptr;
 }
 
@@ -95,7 +97,8 @@ Task<Answer> Api::route(const http::Request& request, cache::Client& client) {
         co_return co_await post(action, worker_, request, client);
     }
     std::optional<Answer> answer = get(request.path());
-    if (!answer) co_return error_answer(404, "expected /health, /metrics, /hot-keys, /ring or /explain");
+    if (!answer)
+        co_return error_answer(404, "expected /health, /metrics, /hot-keys, /ring, /purge or /explain");
     if (request.method != "GET" && request.method != "HEAD") co_return error_answer(405, "expected GET");
     co_return std::move(*answer);
 }

@@ -48,10 +48,6 @@ std::string_view describe(policy::Bypass bypass) {
     }
 }
 
-std::int64_t seconds_left(const policy::Terms& terms, Time now) {
-    return std::chrono::floor<std::chrono::seconds>(terms.expires - now).count();
-}
-
 class Explanation {
 public:
     Explanation(cache::Worker& worker, const policy::Inquiry& inquiry) : worker_(worker), inquiry_(inquiry) {
@@ -82,21 +78,22 @@ private:
     }
 
     void note(cache::Tier tier, const store::Entry* entry) {
-        const Time now = net::wall_clock();
         report[name_of(tier)] = "absent";
         if (entry == nullptr) return;
-        const cache::Verdict verdict = cache::Judge(worker_, inquiry_, now)(*entry);
+        cache::Judge judge(worker_, inquiry_);
+        const cache::Verdict verdict = judge(*entry);
         report[name_of(tier)] = name_of(verdict);
         if (verdict != cache::Verdict::fresh) return;
         report["status"] = entry->facts().status;
-        report["ttl"] = seconds_left(entry->terms(), now);
+        report["ttl"] = std::chrono::floor<std::chrono::seconds>(judge.ttl()).count();
         report["vary"] = entry->vary();
         conclude(true, name_of(Storability::storable), "A fresh response is stored.");
     }
 
     void look_in_memory() {
         const store::Reader::Pin pin(worker_.reader);
-        note(cache::Tier::memory, cache::look_in_memory(pin, worker_, inquiry_, net::wall_clock()).entry);
+        cache::Judge judge(worker_, inquiry_);
+        note(cache::Tier::memory, cache::look_in_memory(pin, judge).entry);
     }
 
     Task<> look_in_redis() {

@@ -62,6 +62,8 @@ void write_requests(Page& page, const server::Workers& workers) {
     total("refreshes_total", "Fetches that renewed an entry in the background.", &Stats::refreshes);
     total("compressions_total", "Bodies compressed.", &Stats::compressions);
     total("invalidations_total", "Responses that made entries out of date.", &Stats::invalidations);
+    total("purges_total", "Purges that the whole fleet had when they were answered.", &Stats::purges);
+    total("purges_incomplete_total", "Purges that were answered with 202.", &Stats::incomplete_purges);
     page.metric("connections", "Open client connections.").sample(workers.connections.load());
 }
 
@@ -96,6 +98,15 @@ void write_memory(Page& page, const cache::Cache& cache) {
         .sample(cache.hot_keys.list(store::HotKeys::Clock::now()).size());
 }
 
+void write_purges(Page& page, const fleet::Purges& purges) {
+    page.metric("purge_in_touch", "Whether this proxy is in touch with the purge log.")
+        .sample(purges.in_touch());
+    page.metric("purge_records", "URLs, prefixes and tags that are remembered as purged.")
+        .sample(purges.table().size());
+    page.metric("purge_owed", "URLs, prefixes and tags that have yet to reach the purge log.")
+        .sample(purges.owed());
+}
+
 void write_redis(Page& page, const cache::Cache& cache) {
     const auto by_node = [&](std::string_view name, std::string_view help, auto get) {
         page.metric(name, help);
@@ -119,6 +130,7 @@ std::string metrics(const cache::Cache& cache, const server::Workers& workers) {
     write_requests(page, workers);
     write_origins(page, cache, workers);
     write_memory(page, cache);
+    write_purges(page, cache.purges);
     write_redis(page, cache);
     return page.text;
 }

@@ -18,7 +18,8 @@ std::string printable(std::string_view url) {
 }
 
 json::object health(const cache::Cache& cache, server::Phase phase) {
-    bool well = cache.spool_health.good();
+    const bool in_touch = cache.purges.in_touch();
+    bool well = cache.spool_health.good() && in_touch;
     json::array nodes;
     for (const redis::Node& node : cache.placement.nodes()) {
         const std::string error = node.reachable.good() ? node.obedient.why() : node.reachable.why();
@@ -37,6 +38,7 @@ json::object health(const cache::Cache& cache, server::Phase phase) {
             {"phase", name_of(phase)},
             {"redis", std::move(nodes)},
             {"origins", std::move(servers)},
+            {"purges", {{"in_touch", in_touch}, {"owed", cache.purges.owed()}}},
             {"spool_error", cache.spool_health.why()}};
 }
 

@@ -12,11 +12,11 @@
 #include "cache/status.hpp"
 #include "cache/uncacheable.hpp"
 #include "config/config.hpp"
+#include "fleet/purges.hpp"
 #include "net/counter.hpp"
 #include "net/dice.hpp"
 #include "net/workshop.hpp"
 #include "origin/pool.hpp"
-#include "redis/monitor.hpp"
 #include "store/heat.hpp"
 #include "store/lease_board.hpp"
 #include "store/memory_tier.hpp"
@@ -28,9 +28,6 @@ namespace levee::cache {
 struct Cache {
     Cache(const config::Config& settings, std::size_t workers);
 
-    /// What this proxy listens for on every node.
-    std::vector<redis::Subscription> subscriptions();
-
     const config::Config& config;
     const std::string name;  ///< Tells this process from the rest of the fleet.
 
@@ -39,6 +36,9 @@ struct Cache {
     store::HotKeys hot_keys;
     store::LeaseBoard lease_board;
     std::deque<origin::Origin> origins;
+
+    fleet::Purges purges;
+    std::atomic<std::uint64_t> sweeps_wanted = 0;
 
     Flights flights;
     Uncacheable uncacheable;
@@ -57,6 +57,8 @@ struct Stats {
     net::Counter refreshes;
     net::Counter compressions;
     net::Counter invalidations;
+    net::Counter purges;
+    net::Counter incomplete_purges;
 };
 
 /// What one loop has to itself.
@@ -64,6 +66,8 @@ struct Worker {
     Worker(Cache& shared_by_all, net::Loop& own_loop, std::size_t index);
 
     origin::Pool& pool_for(const policy::Inquiry& inquiry) { return pools[inquiry.route->origin]; }
+
+    fleet::Base base() { return {loop, shared, dice}; }
 
     Cache& cache;
     net::Loop& loop;

@@ -8,6 +8,7 @@
 #include "net/clock.hpp"
 #include "policy/forwarding.hpp"
 #include "policy/stored_head.hpp"
+#include "policy/tags.hpp"
 #include "policy/vary.hpp"
 
 namespace levee::cache {
@@ -36,8 +37,8 @@ void Fill::start(Worker& worker, std::shared_ptr<Flight> flight, Purpose purpose
     worker.loop.spawn(run(worker, std::move(flight), purpose));
 }
 
-void Fill::adopt(Worker& worker, std::shared_ptr<Flight> flight, origin::Call call) {
-    worker.loop.spawn(run_adopted(worker, std::move(flight), std::move(call)));
+void Fill::adopt(Worker& worker, std::shared_ptr<Flight> flight, origin::Call call, store::Mark mark) {
+    worker.loop.spawn(run_adopted(worker, std::move(flight), std::move(call), mark));
 }
 
 Fill::Fill(Worker& worker, std::shared_ptr<Flight> flight)
@@ -46,8 +47,7 @@ Fill::Fill(Worker& worker, std::shared_ptr<Flight> flight)
       flight_(std::move(flight)),
       inquiry_(flight_->inquiry()),
       rules_(inquiry_.route->rules),
-      known_(flight_->news().found.entry),
-      seen_(known_ ? known_->facts().requested : Time()) {}
+      known_(flight_->news().found.entry) {}
 
 Fill::~Fill() {
     cache_.flights.remove(*flight_);
@@ -70,8 +70,10 @@ Task<> Fill::run(Worker& worker, std::shared_ptr<Flight> flight, Purpose purpose
     co_await fill.fetch();
 }
 
-Task<> Fill::run_adopted(Worker& worker, std::shared_ptr<Flight> flight, origin::Call call) {
+Task<> Fill::run_adopted(Worker& worker, std::shared_ptr<Flight> flight, origin::Call call,
+                         store::Mark mark) {
     Fill fill(worker, std::move(flight));
+    fill.mark_ = mark;
     co_await fill.take_response(std::move(call));
 }
 
@@ -83,8 +85,10 @@ Task<> Fill::fetch() {
         flight_->announce([](News&) {});
     };
     origin::Pool& pool = worker_.pool_for(inquiry_);
+    mark_ = co_await cache_.purges.mark(worker_.loop);
+    // After the mark: a purge that this does not see will kill the new entry too.
     bool conditional = known_ && known_->terms().has_validator &&
-                       Judge(worker_, inquiry_, net::wall_clock())(*known_) < Verdict::not_for_credentials;
+                       Judge(worker_, inquiry_)(*known_) < Verdict::not_for_credentials;
     for (;; conditional = false) {
         origin::Call call(pool, "GET");
         write_shared_request(call.request, inquiry_, pool.origin().default_host);
@@ -97,7 +101,7 @@ Task<> Fill::fetch() {
 
         const Failure failure = co_await call.fetch(worker_.loop, on_interim);
         if (failure != Failure::none) {
-            end_failed(failure);
+            co_await end_failed(failure);
         } else if (!conditional || call.response().status != 304) {
             co_await take_response(std::move(call));
         } else if (validates(call.response(), stored)) {
@@ -112,26 +116,30 @@ Task<> Fill::fetch() {
 policy::Assessment Fill::assess(const origin::Call& call, const http::Response& response) {
     const Time now = net::wall_clock();
     // A stale page is worth more than an error, even one that may be stored.
-    if (known_ && covers_error(known_->terms(), inquiry_, response.status, now))
+    if (known_ && Judge(worker_, inquiry_).stands_in(*known_, response.status))
         return {Storability::uncacheable_status};
     return policy::assess(inquiry_, response, {call.sent_at(), now}, worker_.dice.chance());
 }
 
 store::EntryRef Fill::make_head(const origin::Call& call, const http::Response& response,
-                                const policy::Terms& terms) {
+                                const policy::Terms& terms, std::vector<std::string_view> more_tags) {
     flight_->learn_vary(policy::vary_of(response));
     const bool compressible =
         is_compressible(response, rules_) && (!response.length || is_worth_compressing(*response.length));
     const policy::StoredHead head = make_stored_head(response, rules_, compressible, net::wall_clock());
     const store::Facts facts{.requested = call.sent_at(),
+                             .stamp = mark_.stamp,
                              .terms = terms,
                              .body_size = response.length.value_or(0),
                              .body_id = worker_.dice.roll(),
                              .policy_hash = inquiry_.route->policy_hash,
                              .status = static_cast<std::uint16_t>(response.status),
                              .compressible = compressible};
-    return store::Entry::make(facts,
-                              {inquiry_.key, flight_->vary(), flight_->variant(), head.shown, head.hidden});
+    std::ranges::copy(policy::tags_of(response.fields), std::back_inserter(more_tags));
+    store::EntryRef entry = store::Entry::make(facts, {inquiry_.key, flight_->vary(), flight_->variant(),
+                                                       head.shown, head.hidden, fleet::pack_tags(more_tags)});
+    entry->set_checked(mark_.version);
+    return entry;
 }
 
 Task<> Fill::take_response(origin::Call call) {
@@ -161,10 +169,12 @@ Task<> Fill::take_response(origin::Call call) {
 }
 
 Task<> Fill::take_not_modified(const origin::Call& call, http::Response stored) {
+    // A purge of the old tags that overtook the 304 must hold too.
+    std::vector<std::string_view> old_tags = policy::tags_of(stored.fields);
     policy::apply_not_modified(stored, call.response());
     stored.length = known_->facts().body_size;
     const policy::Assessment assessment = assess(call, stored);
-    head_ = make_head(call, stored, assessment.terms);
+    head_ = make_head(call, stored, assessment.terms, std::move(old_tags));
     const store::EntryRef entry = head_->with_body(known_->facts(), known_->body());
     if (assessment.storability != Storability::storable) {
         if (Seat* leader = flight_->leader()) leader->own_entry = entry;
@@ -193,24 +203,33 @@ Task<> Fill::end_unstorable(Storability storability, int status) {
                           inquiry_.anonymous()));
 
     // The origin has answered, so the expired entry must not stand in for it again.
-    if (known_ && known_->terms().expires <= now && inquiry_.anonymous() && status < 500 && status != 429) {
+    if (known_ && Judge(worker_, inquiry_)(*known_) != Verdict::fresh && inquiry_.anonymous() &&
+        status < 500 && status != 429) {
         std::vector<std::string> keys{inquiry_.key};
         co_await invalidate(worker_, std::move(keys));
     }
 }
 
-void Fill::end_failed(Failure failure) {
-    flight_->announce([&](News& news) {
-        news.stage = Stage::failed;
-        news.failure = failure;
-    });
+Task<> Fill::end_failed(Failure failure) {
     // This proxy's own limit says nothing about the origin.
-    end_lease(failure == Failure::origin_busy ? ""
-                                              : fmt::format("{} {}", lease_news::failed, name_of(failure)));
+    const std::string news =
+        failure == Failure::origin_busy ? "" : fmt::format("{} {}", lease_news::failed, name_of(failure));
+    // The lease goes first, or a client that tried again at once could be told of the same failure.
+    flight_->close();
+    std::optional<redis::Answer> released;
+    if (lease_) released = lease_->release(news);
+    if (released) {
+        redis::Answer& answer = *released;
+        co_await answer;
+    }
+    flight_->announce([&](News& told) {
+        told.stage = Stage::failed;
+        told.failure = failure;
+    });
 }
 
 void Fill::end_lease(std::string_view news) {
-    if (lease_) lease_->news = news;
+    if (lease_) lease_->release(news);
     lease_.reset();
 }
 

@@ -20,7 +20,7 @@ public:
     static void start(Worker& worker, std::shared_ptr<Flight> flight, Purpose purpose);
 
     /// Takes over a passed request whose response has turned out to be storable.
-    static void adopt(Worker& worker, std::shared_ptr<Flight> flight, origin::Call call);
+    static void adopt(Worker& worker, std::shared_ptr<Flight> flight, origin::Call call, store::Mark mark);
 
     Fill(Worker& worker, std::shared_ptr<Flight> flight);
     Fill(const Fill&) = delete;
@@ -28,7 +28,8 @@ public:
 
 private:
     static Task<> run(Worker& worker, std::shared_ptr<Flight> flight, Purpose purpose);
-    static Task<> run_adopted(Worker& worker, std::shared_ptr<Flight> flight, origin::Call call);
+    static Task<> run_adopted(Worker& worker, std::shared_ptr<Flight> flight, origin::Call call,
+                              store::Mark mark);
 
     // fill_search.cpp. Each returns whether that has settled the flight.
     bool search_memory();
@@ -45,11 +46,11 @@ private:
     Task<> take_response(origin::Call call);
     Task<> take_not_modified(const origin::Call& call, http::Response stored);
     Task<> end_unstorable(policy::Storability storability, int status);
-    void end_failed(origin::Failure failure);
+    Task<> end_failed(origin::Failure failure);
     void end_lease(std::string_view news);
     policy::Assessment assess(const origin::Call& call, const http::Response& response);
     store::EntryRef make_head(const origin::Call& call, const http::Response& response,
-                              const policy::Terms& terms);
+                              const policy::Terms& terms, std::vector<std::string_view> more_tags = {});
 
     // fill_store.cpp
     void choose_tiers();
@@ -69,6 +70,7 @@ private:
     bool waited_ = false;
     std::unique_ptr<store::Lease> lease_;
 
+    store::Mark mark_;
     store::EntryRef head_;  ///< The entry to be, without its body.
     bool in_memory_ = false;
     bool in_redis_ = false;

@@ -28,8 +28,8 @@ store::Want Fill::want() const {
 bool Fill::consider(Found found) {
     const store::EntryRef& entry = found.entry;
     if (!entry || entry->facts().requested <= seen_) return false;
-    const Time now = net::wall_clock();
-    const Verdict verdict = Judge(worker_, inquiry_, now)(*entry);
+    Judge judge(worker_, inquiry_);
+    const Verdict verdict = judge(*entry);
     if (verdict == Verdict::other_variant) return false;
     seen_ = entry->facts().requested;
     if (!matches(verdict)) return false;
@@ -38,7 +38,7 @@ bool Fill::consider(Found found) {
     if (found.tier == Tier::redis && cache_.memory.admits(entry->key(), entry->bytes().size())) {
         flight_->unless_outdated([&] { cache_.memory.put(entry, rules_.max_variants); });
     }
-    const bool fresh = entry->terms().expires > now;
+    const bool fresh = judge.terms().expires > judge.now() && !judge.in_doubt();
     flight_->announce([&](News& news) {
         news.found = found;
         news.waited = waited_;
@@ -49,8 +49,12 @@ bool Fill::consider(Found found) {
 
 /// Another fill may have ended between the leader's lookup and the start of this one.
 bool Fill::search_memory() {
+    Judge judge(worker_, inquiry_);
+    // The doubt may be about this proxy's copy alone, and then the same entry from Redis settles it.
+    if (known_ && judge(*known_) != Verdict::unconfirmed) seen_ = known_->facts().requested;
     const store::Reader::Pin pin(worker_.reader);
-    return consider({look_in_memory(pin, worker_, inquiry_, net::wall_clock()).entry, Tier::memory});
+    const store::Entry* entry = look_in_memory(pin, judge).entry;
+    return entry != known_.get() && consider({entry, Tier::memory});
 }
 
 Task<bool> Fill::search_copies() {
@@ -101,7 +105,7 @@ Task<Fill::Heard> Fill::wait_for_holder(store::LeaseBoard::Ticket& ticket, Durat
     const std::string_view kind = http::take_item(words, ' ');
     if (kind == lease_news::alone) co_return Heard::fetch_alone;
     if (kind == lease_news::failed) {
-        end_failed(take_name(words, origin::Failure::origin_closed));
+        co_await end_failed(take_name(words, origin::Failure::origin_closed));
     } else if (kind == lease_news::unstorable) {
         flight_->announce([&](News& news) {
             news.stage = Stage::unstorable;

@@ -25,7 +25,7 @@ Task<> Fill::receive(origin::Call& call) {
     while (!call.done()) {
         origin::Call::Chunk chunk = co_await call.read_body();
         if (chunk.failure != origin::Failure::none) {
-            end_failed(chunk.failure);
+            co_await end_failed(chunk.failure);
             co_return;
         }
         while (!chunk.data.empty()) {

@@ -26,13 +26,15 @@ constexpr Duration patience_for_length = 1s;
 /// A range further than this ahead of a fill is asked of the origin.
 constexpr std::uint64_t reach_of_a_fill = 4 * store::piece_size;
 
-void refresh_if_due(const Exchange& exchange, const store::Entry& entry, Tier tier, Verdict verdict,
-                    Time now) {
-    auto& [worker, inquiry, client] = exchange;
-    const policy::Terms& terms = entry.terms();
-    const bool due = verdict == Verdict::stale_while_revalidate ||
-                     (inquiry.route->rules.early_refresh && refresh_due(terms, now, worker.dice.chance()));
-    if (!due || inquiry.demands.no_store || !entry.claim_refresh(now, terms.fetch_time + 100ms)) return;
+/// For an entry that the judge has just found usable.
+void refresh_if_due(const Judge& judge, const store::Entry& entry, Tier tier) {
+    Worker& worker = judge.worker;
+    const policy::Inquiry& inquiry = judge.inquiry;
+    const policy::Terms& terms = judge.terms();
+    const bool due = terms.expires <= judge.now() || (inquiry.route->rules.early_refresh &&
+                                                      refresh_due(terms, judge.now(), worker.dice.chance()));
+    if (!due || inquiry.demands.no_store || !entry.claim_refresh(judge.now(), terms.fetch_time + 100ms))
+        return;
     if (auto flight = worker.cache.flights.board(nullptr, {inquiry, entry.vary(), {&entry, tier}})) {
         Fill::start(worker, std::move(flight), Fill::Purpose::refresh);
     }
@@ -59,13 +61,13 @@ private:
     enum class Step : std::uint8_t { look_up, join, serve, pass, done };
 
     Step look_up() {
-        const Time now = net::wall_clock();
+        Judge judge(worker_, inquiry_);
         const store::Reader::Pin pin(worker_.reader);
-        if (const store::Entry* entry = look_in_memory(pin, worker_, inquiry_, now).entry) {
+        if (const store::Entry* entry = look_in_memory(pin, judge).entry) {
             if (const auto step = consider({entry, Tier::memory})) return *step;
         }
         if (flights_ >= 2 * max_flights) return Step::pass;
-        if (cache_.uncacheable.has(inquiry_, now) && !inquiry_.demands.only_if_cached) {
+        if (cache_.uncacheable.has(inquiry_, judge.now()) && !inquiry_.demands.only_if_cached) {
             if (!stale_.entry) return Step::pass;
             alone_ = true;
         }
@@ -74,14 +76,14 @@ private:
 
     /// Says what to do if the entry settles that, and otherwise learns from it.
     std::optional<Step> consider(Found found) {
-        const Time now = net::wall_clock();
-        const Verdict verdict = Judge(worker_, inquiry_, now)(*found.entry);
+        Judge judge(worker_, inquiry_);
+        const Verdict verdict = judge(*found.entry);
         if (verdict != Verdict::other_policy) vary_ = found.entry->vary();
         switch (verdict) {
             case Verdict::fresh:
             case Verdict::stale_while_revalidate:
-                refresh_if_due(exchange_, *found.entry, found.tier, verdict, now);
-                return serve_next(found.entry, hit_in(found.tier, found.entry->terms().expires <= now));
+                refresh_if_due(judge, *found.entry, found.tier);
+                return serve_next(found.entry, hit_in(found.tier, judge.ttl()));
             case Verdict::not_for_credentials: return Step::pass;
             case Verdict::refused_by_client:
                 alone_ = true;
@@ -89,13 +91,15 @@ private:
                 stale_ = std::move(found);
                 break;
             case Verdict::expired:
+            case Verdict::unconfirmed:
                 forward_ = forward::stale;
                 stale_ = std::move(found);
                 break;
             case Verdict::other_variant:
                 if (!stale_.entry) forward_ = forward::vary_miss;
                 break;
-            case Verdict::other_policy: break;
+            case Verdict::purged:
+            case Verdict::other_policy: stale_ = {}; break;
         }
         return std::nullopt;
     }
@@ -141,13 +145,14 @@ private:
 
     Task<Step> take_answer(Seat& seat, News news) {
         // Only the leader takes what it could not have taken from storage.
-        const Verdict verdict = Judge(worker_, inquiry_, net::wall_clock())(*news.answer);
+        const Verdict verdict = Judge(worker_, inquiry_)(*news.answer);
         if (!seat.leads() && !is_usable(verdict)) {
             if (verdict == Verdict::other_variant) {
                 vary_ = news.answer->vary();
             } else {
                 seat.flight().close();
-                alone_ = verdict != Verdict::other_policy;
+                // Unless a purge has overtaken it, the next fetch would be of no more use to others.
+                alone_ = matches(verdict) && news.answer->terms().expires <= net::wall_clock();
             }
             co_return verdict == Verdict::not_for_credentials ? Step::pass : Step::look_up;
         }
@@ -189,7 +194,7 @@ private:
             status.origin_status = 304;
             co_return serve_next(seat.own_entry, status);
         }
-        if (stale_covers(news.status)) co_return serve_stale(news.status, "stale_if_error");
+        if (const auto step = serve_stale(news.status, news.status, "stale_if_error")) co_return *step;
         if (seat.call) {
             // The fill asked for the whole, which is not what this client wants.
             if (inquiry_.ranged && news.status == 200) co_return Step::pass;
@@ -203,19 +208,17 @@ private:
     }
 
     Step take_failure(origin::Failure failure) {
-        if (stale_covers(status_of(failure))) return serve_stale(0, name_of(failure));
+        if (const auto step = serve_stale(status_of(failure), 0, name_of(failure))) return *step;
         serve_failure(exchange_, failure, forward_);
         return Step::done;
     }
 
-    bool stale_covers(int status) const {
-        const Time now = net::wall_clock();
-        return stale_.entry && matches(Judge(worker_, inquiry_, now)(*stale_.entry)) &&
-               covers_error(stale_.entry->terms(), inquiry_, status, now);
-    }
-
-    Step serve_stale(int origin_status, std::string_view why) {
-        return serve_next(stale_.entry, {Outcome::stale, forward_, why, origin_status});
+    /// In place of an error, if there is something that may stand in for it.
+    std::optional<Step> serve_stale(int error, int origin_status, std::string_view why) {
+        Judge judge(worker_, inquiry_);
+        if (!stale_.entry || !judge.stands_in(*stale_.entry, error)) return std::nullopt;
+        if (judge.in_doubt()) why = name_of(Verdict::unconfirmed);
+        return serve_next(stale_.entry, {Outcome::stale, forward_, why, origin_status, false, judge.ttl()});
     }
 
     Step serve_next(EntryRef entry, const Status& status) {
@@ -243,9 +246,9 @@ private:
             passed_because_ = "request_no_store";
             co_return Step::pass;
         }
-        serve_error(worker_, exchange_.client, 504,
-                    "The request allows only a cached response, and there is none.",
-                    {.outcome = Outcome::failed, .detail = "only_if_cached"});
+        serve_sentence(worker_, exchange_.client, 504,
+                       "The request allows only a cached response, and there is none.",
+                       {.outcome = Outcome::failed, .detail = "only_if_cached"});
         co_return Step::done;
     }
 
@@ -254,6 +257,7 @@ private:
     Task<Step> pass() {
         if (inquiry_.demands.only_if_cached) co_return co_await look_without_fetching();
         const std::uint32_t generation = cache_.flights.generation(inquiry_.key);
+        const store::Mark mark = cache_.purges.table().mark();
         Passage passage(exchange_, inquiry_.anonymous() ? forward_ : forward::bypass);
         if (!co_await passage.ask()) co_return Step::done;
 
@@ -268,7 +272,7 @@ private:
                 if (response.status < 500) cache_.uncacheable.mark(inquiry_, now);
                 status = unstored(storability);
             } else if (is_as_shared(response)) {
-                co_return co_await adopt(passage.call(), generation);
+                co_return co_await adopt(passage.call(), generation, mark);
             } else {
                 cache_.uncacheable.clear(inquiry_);
             }
@@ -283,11 +287,11 @@ private:
                !response.fields.has("Content-Encoding");
     }
 
-    Task<Step> adopt(origin::Call& call, std::uint32_t generation) {
+    Task<Step> adopt(origin::Call& call, std::uint32_t generation, store::Mark mark) {
         Seat seat(worker_.loop, worker_.stats.waiters);
         auto flight = cache_.flights.board(&seat, {.inquiry = inquiry_, .alone = true});
         if (cache_.flights.generation(inquiry_.key) != generation) flight->outdate();
-        Fill::adopt(worker_, std::move(flight), std::move(call));
+        Fill::adopt(worker_, std::move(flight), std::move(call), mark);
         ++flights_;
         co_return co_await follow(seat);
     }
@@ -332,12 +336,12 @@ bool answer_now(const Exchange& exchange) {
     if (inquiry.bypass != policy::Bypass::none) return false;
     worker.heat.count(inquiry.key);
 
-    const Time now = net::wall_clock();
+    Judge judge(worker, inquiry);
     const store::Reader::Pin pin(worker.reader);
-    const auto [entry, verdict] = look_in_memory(pin, worker, inquiry, now);
+    const auto [entry, verdict] = look_in_memory(pin, judge);
     if (!is_usable(verdict)) return false;
-    refresh_if_due(exchange, *entry, Tier::memory, verdict, now);
-    return serve_now(exchange, pin, *entry, hit_in(Tier::memory, entry->terms().expires <= now), now);
+    refresh_if_due(judge, *entry, Tier::memory);
+    return serve_now(exchange, pin, *entry, hit_in(Tier::memory, judge.ttl()), judge.now());
 }
 
 Task<> answer(Exchange exchange) {

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include "fleet/subjects.hpp"
+
 namespace levee::cache {
 namespace {
 
@@ -12,22 +16,39 @@ std::string channel_of(const Cache& cache) {
 void forget(Cache& cache, std::string_view key) {
     // Flights first: one that is not outdated yet could put its entry back.
     cache.flights.outdate(key);
-    cache.memory.erase(key, [](const store::Entry&) { return true; });
+    cache.memory.erase(key);
 }
 
-/// A message is its sender's name and then keys, a line each.
+void leave_to_the_log(Cache& cache, std::string_view key) {
+    cache.purges.owe({fleet::Subject::url(fleet::without_scheme(key))}, false);
+}
+
+/// Through as many nodes as hold a hot key, so that a proxy must have lost them all to miss it. A message is
+/// a line with its sender's name and an id, and then a line for each key.
 Task<> announce(Worker& worker) {
     co_await worker.loop.yield();
-    const std::string channel = channel_of(worker.cache);
-    const std::string message = worker.cache.name + std::exchange(worker.unannounced, {});
-    const std::size_t nodes = worker.cache.placement.nodes().size();
-    const std::size_t first = worker.dice.roll() % nodes;
-    for (std::size_t step = 0; step < nodes; ++step) {
-        redis::Connection& connection = worker.shared.connection((first + step) % nodes);
-        if (!connection.node().up()) continue;
-        const redis::Reply reply = co_await connection.send("PUBLISH", channel, message);
-        if (reply.ok()) break;
+    const std::string keys = std::exchange(worker.unannounced, {});
+    const std::uint64_t id = worker.dice.roll();
+    const std::string message = fmt::format("{} {}\n{}", worker.cache.name, id, keys);
+    const ring::Owners nodes = worker.cache.placement.nodes_for(id, true);
+    std::vector<redis::Answer> answers;
+    for (const std::size_t node : nodes) {
+        answers.push_back(worker.shared.connection(node).send("PUBLISH", channel_of(worker.cache), message));
     }
+    std::size_t published = 0;
+    for (redis::Answer& answer : answers) {
+        const redis::Reply reply = co_await answer;
+        if (reply.ok()) ++published;
+    }
+    // With fewer, a proxy that is in touch through the rest would be none the wiser.
+    if (published >= fleet::Quorum::of(worker.cache.placement.hot_copies()).writers) co_return;
+    for (std::string_view rest = keys; !rest.empty();)
+        leave_to_the_log(worker.cache, http::take_until(rest, '\n'));
+}
+
+Task<> drop_from_redis(Worker& worker, std::string_view key) {
+    const bool everywhere = co_await worker.shared.drop(store::place_of(key), worker.heat.is_hot(key));
+    if (!everywhere) leave_to_the_log(worker.cache, key);
 }
 
 }  // namespace
@@ -39,33 +60,49 @@ Task<> invalidate(Worker& worker, std::vector<std::string> keys) {
     if (!worker.shared.enabled()) co_return;
 
     std::vector<ring::Position> places;
-    std::vector<Task<bool>> drops;
+    std::vector<Task<>> drops;
     for (const std::string& key : keys) {
-        const ring::Position place = store::place_of(key);
-        if (std::ranges::count(places, place) > 0) continue;
-        places.push_back(place);
-        drops.push_back(worker.shared.drop(place));
+        if (std::ranges::count(places, store::place_of(key)) > 0) continue;
+        places.push_back(store::place_of(key));
+        drops.push_back(drop_from_redis(worker, key));
         drops.back().start();
     }
-    for (Task<bool>& drop : drops) co_await drop;
+    for (Task<>& drop : drops) co_await drop;
 
     if (worker.unannounced.empty()) worker.loop.spawn(announce(worker));
     for (const std::string& key : keys) {
         // A lookup may have brought it back from Redis meanwhile.
         forget(worker.cache, key);
-        worker.unannounced.append("\n").append(key);
+        worker.unannounced.append(key).append("\n");
     }
 }
 
-redis::Subscription invalidations(Cache& cache) {
-    return {channel_of(cache), [&cache](std::string_view message) {
-                if (message.starts_with(cache.name)) return;
-                for (std::size_t end = message.find('\n'); end != std::string_view::npos;) {
-                    message.remove_prefix(end + 1);
-                    end = message.find('\n');
-                    forget(cache, message.substr(0, end));
-                }
-            }};
+redis::Subscription Invalidations::subscription(std::size_t node) {
+    return {channel_of(cache_), [this](std::string_view message) { receive(message); },
+            [this, node] { note_subscribed(node); }};
+}
+
+void Invalidations::receive(std::string_view message) {
+    const std::string_view sender = http::take_until(message, ' ');
+    const std::uint64_t id = http::parse_number(http::take_until(message, '\n')).value_or(0);
+    if (sender == cache_.name || std::ranges::count(recent_, id) > 0) return;
+    recent_[received_++ % recent_.size()] = id;
+    while (!message.empty()) forget(cache_, http::take_until(message, '\n'));
+}
+
+/// Messages may have been missed if enough nodes were unheard at about the same time.
+void Invalidations::note_subscribed(std::size_t node) {
+    const config::Redis& settings = cache_.config.redis;
+    const Duration unnoticed = 2 * (settings.probe_every + settings.timeout);
+    if (!cache_.placement.nodes()[node].probed) return;
+    heard_again_[node] = loop_.uptime();
+    std::size_t unheard = 0;
+    for (std::size_t other = 0; other < heard_again_.size(); ++other) {
+        const bool lately = heard_again_[other] && loop_.uptime() - *heard_again_[other] < unnoticed;
+        if (lately || !cache_.placement.nodes()[other].up()) ++unheard;
+    }
+    if (unheard >= fleet::Quorum::of(cache_.placement.hot_copies()).writers)
+        cache_.purges.table().doubt_memory();
 }
 
 }  // namespace levee::cache

@@ -5,27 +5,40 @@
 namespace levee::cache {
 
 Verdict Judge::operator()(const store::Entry& entry) {
-    if (entry.facts().policy_hash != inquiry_.route->policy_hash) return Verdict::other_policy;
+    if (entry.facts().policy_hash != inquiry.route->policy_hash) return Verdict::other_policy;
     if (vary_ != entry.vary()) {
         vary_ = entry.vary();
-        policy::make_variant(worker_.variant, *vary_, inquiry_);
+        policy::make_variant(worker.variant, *vary_, inquiry);
     }
-    if (entry.variant() != worker_.variant) return Verdict::other_variant;
-    switch (policy::use_of(entry.terms(), inquiry_, now_)) {
-        case policy::Use::fresh: return Verdict::fresh;
-        case policy::Use::stale_while_revalidate: return Verdict::stale_while_revalidate;
-        case policy::Use::refused_by_client: return Verdict::refused_by_client;
-        case policy::Use::not_for_credentials: return Verdict::not_for_credentials;
-        case policy::Use::expired: break;
+    if (entry.variant() != worker.variant) return Verdict::other_variant;
+
+    using Kind = fleet::Standing::Kind;
+    const fleet::Standing standing = worker.cache.purges.standing(entry, now_);
+    if (standing.kind == Kind::purged) return Verdict::purged;
+    in_doubt_ = standing.kind == Kind::in_doubt;
+    terms_ = entry.terms();
+    if (standing.kind == Kind::soft_purged) {
+        terms_.expires = std::min({terms_.expires, standing.since, now_ - Time::duration(1)});
     }
-    return Verdict::expired;
+
+    const policy::Use use = policy::use_of(terms_, inquiry, now_);
+    if (use == policy::Use::not_for_credentials) return Verdict::not_for_credentials;
+    if (use == policy::Use::refused_by_client) return Verdict::refused_by_client;
+    if (in_doubt_) return Verdict::unconfirmed;
+    if (use == policy::Use::fresh) return Verdict::fresh;
+    return use == policy::Use::stale_while_revalidate ? Verdict::stale_while_revalidate : Verdict::expired;
 }
 
-Sighting look_in_memory(const store::Reader::Pin& pin, Worker& worker, const policy::Inquiry& inquiry,
-                        Time now) {
-    Judge judge(worker, inquiry, now);
+bool Judge::stands_in(const store::Entry& entry, int status) {
+    const Verdict verdict = (*this)(entry);
+    // A proxy that is in touch has no excuse for serving what may have been purged.
+    if (!matches(verdict) || (in_doubt_ && worker.cache.purges.in_touch())) return false;
+    return covers_error(terms_, inquiry, status, now_);
+}
+
+Sighting look_in_memory(const store::Reader::Pin& pin, Judge& judge) {
     Sighting sighting;
-    worker.cache.memory.find(pin, inquiry.key, [&](const store::Entry& entry) {
+    judge.worker.cache.memory.find(pin, judge.inquiry.key, [&](const store::Entry& entry) {
         const Verdict verdict = judge(entry);
         if (verdict < sighting.verdict) sighting = {&entry, verdict};
         return matches(verdict);

@@ -1,5 +1,7 @@
 #include "cache/passage.hpp"
 
+#include "cache/codecs.hpp"
+#include "cache/compression.hpp"
 #include "cache/invalidation.hpp"
 #include "cache/serve.hpp"
 #include "net/clock.hpp"
@@ -24,6 +26,26 @@ Task<> copy_body(origin::Call& call, Client& client) {
     do {
         const origin::Call::Chunk chunk = co_await call.read_body();
         if (chunk.failure != Failure::none || !co_await client.send(chunk.data, call.done())) co_return;
+    } while (!call.done());
+}
+
+/// A fill asks for no coding, so its client would lose the compression that the origin gives it otherwise.
+bool is_owed_compression(const policy::Inquiry& inquiry, const http::Response& response) {
+    return response.fields.lists("Vary", "Accept-Encoding") &&
+           is_compressible(response, inquiry.route->rules) &&
+           (!response.length || is_worth_compressing(*response.length)) &&
+           accepts(inquiry.request.fields, http::Coding::gzip);
+}
+
+Task<> copy_compressed(Worker& worker, origin::Call& call, Client& client) {
+    Gzip gzip;
+    do {
+        const origin::Call::Chunk chunk = co_await call.read_body();
+        if (chunk.failure != Failure::none) co_return;
+        std::string coded;
+        std::function<void()> job = [&] { coded = gzip.add(chunk.data, call.done()); };
+        co_await worker.cache.workshop.run(worker.loop, std::move(job));
+        if (!co_await client.send(coded, call.done())) co_return;
     } while (!call.done());
 }
 
@@ -115,9 +137,13 @@ Task<> relay(Exchange exchange, origin::Call& call, Status status, Relayed relay
     const http::Response& response = call.response();
     std::string& head = write_head(exchange, response);
     if (relayed == Relayed::fill && inquiry.trimmed) restore_ignored_query(head, inquiry);
+    const bool compresses = relayed == Relayed::fill && is_owed_compression(inquiry, response);
+    if (compresses) policy::write_selected_head(head, std::exchange(head, {}), {}, 0, http::Coding::gzip);
     report(worker, head, status);
-    if (!client.begin(response.status, response.length)) {
+    if (!client.begin(response.status, compresses ? std::nullopt : response.length)) {
         co_await client.send({}, true);
+    } else if (compresses) {
+        co_await copy_compressed(worker, call, client);
     } else if (!policy::is_event_stream(response)) {
         co_await copy_body(call, client);
     } else {

@@ -37,19 +37,18 @@ struct Serving {
     }
 
     /// Returns the status.
-    int write_head(Status status, Coding coding) const {
+    int write_head(const Status& status, Coding coding) const {
         std::string& head = exchange.client.new_head();
         const int code = write_selected_head(head, entry.shown(), selection, size.value_or(0), coding);
         if (code / 100 == 3 && exchange.inquiry.trimmed) restore_ignored_query(head, exchange.inquiry);
 
-        const bool from_storage = status.forward.empty() || status.outcome == Outcome::stale;
         const auto age = std::chrono::floor<std::chrono::seconds>(entry.terms().age(now)).count();
-        if (from_storage || age > 0) {
+        if (status.ttl || age > 0) {
             head += "Age: ";
             http::append_number(head, age);
             head += "\r\n";
         }
-        if (from_storage) status.ttl = std::chrono::floor<Duration>(entry.terms().expires - now);
+
         report(exchange.worker, head, status);
         return code;
     }
@@ -182,19 +181,20 @@ std::string& write_own_head(Client& client, int code, std::string_view content_t
     return head;
 }
 
-void serve_error(Worker& worker, Client& client, int code, std::string_view sentence, const Status& status) {
+void serve_sentence(Worker& worker, Client& client, int code, std::string_view sentence,
+                    const Status& status) {
     report(worker, write_own_head(client, code, "text/plain; charset=utf-8"), status);
     client.respond(code, std::string(sentence) + '\n');
 }
 
 void serve_failure(const Exchange& exchange, origin::Failure failure, std::string_view forward) {
-    serve_error(exchange.worker, exchange.client, status_of(failure), describe(failure),
-                {Outcome::failed, forward, name_of(failure)});
+    serve_sentence(exchange.worker, exchange.client, status_of(failure), describe(failure),
+                   {Outcome::failed, forward, name_of(failure)});
 }
 
 void serve_refusal(Worker& worker, Client& client, http::Flaw flaw) {
-    serve_error(worker, client, status_of(flaw), describe(flaw),
-                {.outcome = Outcome::refused, .detail = name_of(flaw)});
+    serve_sentence(worker, client, status_of(flaw), describe(flaw),
+                   {.outcome = Outcome::refused, .detail = name_of(flaw)});
 }
 
 }  // namespace levee::cache

@@ -24,7 +24,8 @@ Task<bool> serve(Exchange exchange, store::EntryRef entry, Status status);
 Task<> serve_arriving(Exchange exchange, Seat& seat, const News& news, Status status);
 
 /// The proxy's own answer, in a sentence.
-void serve_error(Worker& worker, Client& client, int code, std::string_view sentence, const Status& status);
+void serve_sentence(Worker& worker, Client& client, int code, std::string_view sentence,
+                    const Status& status);
 
 void serve_failure(const Exchange& exchange, origin::Failure failure, std::string_view forward);
 void serve_refusal(Worker& worker, Client& client, http::Flaw flaw);

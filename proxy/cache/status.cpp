@@ -4,9 +4,9 @@
 
 namespace levee::cache {
 
-Status hit_in(Tier tier, bool stale) {
+Status hit_in(Tier tier, Duration ttl) {
     const Outcome fresh = tier == Tier::memory ? Outcome::memory_hit : Outcome::redis_hit;
-    return {.outcome = stale ? Outcome::stale : fresh, .detail = name_of(tier)};
+    return {.outcome = ttl < Duration::zero() ? Outcome::stale : fresh, .detail = name_of(tier), .ttl = ttl};
 }
 
 void write_status(std::string& head, const Status& status) {

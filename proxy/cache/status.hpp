@@ -10,7 +10,8 @@
 namespace levee::cache {
 
 /// What became of a request.
-LEVEE_NAMED_ENUM(Outcome, memory_hit, redis_hit, stale, revalidated, miss, collapsed, bypass, failed, refused)
+LEVEE_NAMED_ENUM(Outcome, memory_hit, redis_hit, stale, revalidated, miss, collapsed, bypass, purge, failed,
+                 refused)
 
 LEVEE_NAMED_ENUM(Tier, memory, redis)
 
@@ -31,10 +32,11 @@ struct Status {
     std::string_view detail;
     int origin_status = 0;  ///< Where it is not the one that the client gets.
     bool stored = false;
-    std::optional<Duration> ttl;
+    std::optional<Duration> ttl;  ///< Of what is served from storage without the origin's word.
 };
 
-Status hit_in(Tier tier, bool stale);
+/// `ttl` is negative once the entry is stale.
+Status hit_in(Tier tier, Duration ttl);
 
 /// Appends Via and Cache-Status.
 void write_status(std::string& head, const Status& status);

@@ -48,8 +48,8 @@ Task<bool> Upload::read_whole() {
         if (held_.size() <= most_in_memory && !(last && spool_)) continue;
         if (!spool_) spool_.emplace(worker);
         if (!co_await spool_->append(held_)) {
-            serve_error(worker, client, 503, "There is no room for this upload just now.",
-                        {.outcome = Outcome::failed, .detail = "spool_full"});
+            serve_sentence(worker, client, 503, "There is no room for this upload just now.",
+                           {.outcome = Outcome::failed, .detail = "spool_full"});
             co_return false;
         }
         held_.clear();

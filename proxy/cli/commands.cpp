@@ -8,6 +8,7 @@
 #include "cli/print.hpp"
 #include "cli/proxy.hpp"
 #include "config/load.hpp"
+#include "policy/purge_order.hpp"
 
 namespace levee::cli {
 namespace {
@@ -19,6 +20,8 @@ struct Arguments {
     bool as_json = false;
     std::string url;
     std::vector<std::string> headers;
+    policy::PurgeOrder purge;
+    int exit_status = 0;
 };
 
 void add_proxy_flags(CLI::App& app, config::Flags& flags) {
@@ -69,6 +72,32 @@ void add_explain(CLI::App& app, Arguments& arguments) {
     });
 }
 
+void add_purge(CLI::App& app, Arguments& arguments) {
+    CLI::App& purge = add_client_command(
+        app, "purge", "Purge entries from the whole fleet; exits with 3 if not all of it was reached",
+        arguments);
+    policy::PurgeOrder& order = arguments.purge;
+    purge.add_option("URL", order.urls, "A URL, or a path on every host");
+    purge.add_option("--prefix", order.prefixes, "All that begins with this URL or path")
+        ->type_name("URL")
+        ->allow_extra_args(false);
+    purge.add_option("--tag", order.tags, "All that the origin gave this tag")
+        ->type_name("TAG")
+        ->allow_extra_args(false);
+    purge.add_flag("--all", order.all, "Everything");
+    purge.add_flag("--soft", order.soft, "Only end their freshness, so that they may still be served stale");
+    purge.callback([&] {
+        const json::object question{{"urls", json::value_from(order.urls)},
+                                    {"prefixes", json::value_from(order.prefixes)},
+                                    {"tags", json::value_from(order.tags)},
+                                    {"all", order.all},
+                                    {"soft", order.soft}};
+        const AdminReply reply = post_to_admin(config::load_admin(arguments.flags), "/purge", question);
+        print(reply.body, arguments.as_json);
+        if (reply.status != 200) arguments.exit_status = 3;
+    });
+}
+
 }  // namespace
 
 int run(int argc, char** argv) {
@@ -79,10 +108,11 @@ int run(int argc, char** argv) {
     add_proxy_flags(app, arguments.flags);
     add_check(app, arguments);
     add_explain(app, arguments);
+    add_purge(app, arguments);
     try {
         app.parse(argc, argv);
         if (app.get_subcommands().empty()) run_proxy(config::load(arguments.flags));
-        return 0;
+        return arguments.exit_status;
     } catch (const CLI::Error& error) {
         return app.exit(error) == 0 ? 0 : 2;
     } catch (const std::runtime_error& error) {

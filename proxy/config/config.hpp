@@ -100,6 +100,15 @@ struct HotKeys {
     Duration cool_after = 10s;
 };
 
+struct Purge {
+    std::vector<Network> allow;  ///< Who may purge through the public listener, besides the token's bearers.
+    std::string token;
+    Duration in_touch_for = 5s;
+    Duration timeout = 10s;
+    std::size_t max_records = 200'000;     ///< URLs, prefixes and tags in a proxy's table.
+    std::uint64_t max_log_size = 4 * MiB;  ///< On each node.
+};
+
 /// Everything that the file and the flags say, checked and with the defaults filled in.
 struct Config {
     Address listen{"127.0.0.1", 8080};
@@ -112,6 +121,7 @@ struct Config {
     std::uint64_t memory_size = 256 * MiB;
     Redis redis;
     HotKeys hot_keys;
+    Purge purge;
     policy::Routes routes;
 };
 

@@ -46,6 +46,7 @@ Section<Draft> file_section() {
         {"memory", memory_section()},
         {"redis", &Draft::redis, redis_section()},
         {"hot_keys", &Draft::hot_keys, hot_keys_section()},
+        {"purge", &Draft::purge, purge_section()},
         {"cache", &Draft::cache, rules_section()},
         {"routes", &Draft::listed_routes, ListedRoutes{}},
     }

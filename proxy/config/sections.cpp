@@ -109,6 +109,17 @@ Section<Redis> redis_section() {
     };
 }
 
+Section<Purge> purge_section() {
+    return {
+        {"allow", &Purge::allow, list_of(read_network)},
+        {"token", &Purge::token, read_token},
+        {"in_touch_for", &Purge::in_touch_for, Period{500ms, 10min}},
+        {"timeout", &Purge::timeout, Period{100ms, 1min}},
+        {"max_records", &Purge::max_records, Count{1, most_at_once}},
+        {"max_log_size", &Purge::max_log_size, Size{1 * KiB, 1 * GiB}},
+    };
+}
+
 Section<HotKeys> hot_keys_section() {
     return {
         {"threshold", &HotKeys::threshold, Rate{0.1, 1e9}},

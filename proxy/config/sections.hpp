@@ -13,6 +13,7 @@ Section<Admin> admin_section();
 Section<Config> memory_section();
 Section<Redis> redis_section();
 Section<HotKeys> hot_keys_section();
+Section<Purge> purge_section();
 
 /// What `cache:` holds, and a route may.
 Section<policy::Rules> rules_section();

@@ -46,9 +46,14 @@ private:
     int others_ = 0;
 };
 
-Coding heaviest_coding(const Fields& request) {
+Weights weights_in(const Fields& request) {
     Weights weights;
     request.each_item("accept-encoding", [&](std::string_view item) { weights.note(item); });
+    return weights;
+}
+
+Coding heaviest_coding(const Fields& request) {
+    Weights weights = weights_in(request);
 
     Coding best = Coding::identity;
     int best_weight = 0;
@@ -79,6 +84,10 @@ Coding preferred_coding(const Fields& request) {
     if (line == "gzip, deflate, br, zstd" || line == "gzip, deflate, br") return Coding::br;
     if (line == "gzip, deflate" || line == "gzip") return Coding::gzip;
     return heaviest_coding(request);
+}
+
+bool accepts(const Fields& request, Coding coding) {
+    return weights_in(request).of(coding) > 0;
 }
 
 }  // namespace levee::http

@@ -11,4 +11,6 @@ LEVEE_NAMED_ENUM(Coding, identity, gzip, br, zstd)
 /// br, then zstd, then gzip. Identity if none of them is acceptable.
 Coding preferred_coding(const Fields& request);
 
+bool accepts(const Fields& request, Coding coding);
+
 }  // namespace levee::http

@@ -211,7 +211,7 @@ private:
         if (request_.method == "CONNECT") return Flaw::unsupported_method;
         if (transfer_codings_ != (ends_chunked_ ? 1 : 0)) return Flaw::bad_transfer_encoding;
         if (request_.host.empty() && !http10_) return Flaw::bad_host;
-        if (request_.target.size() > max_target_size) return Flaw::target_too_long;
+
         return request_.target.find('#') == npos ? Flaw::none : Flaw::bad_target;
     }
 

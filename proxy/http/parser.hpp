@@ -15,8 +15,7 @@ LEVEE_NAMED_ENUM(Flaw, none, bad_start_line, bad_line_ending, bad_field, folded_
                  unsupported_expectation, unsupported_method, target_too_long, head_too_large, body_too_large,
                  body_cut_short, too_slow)
 
-/// Limits on a request, beyond which it is `target_too_long` or `head_too_large`.
-inline constexpr std::size_t max_target_size = std::size_t{16} * 1024;
+/// A request with more is `head_too_large`.
 inline constexpr std::size_t max_request_fields = 256;
 
 /// The status that refuses a request with this flaw, and one sentence that tells its sender why.

@@ -70,7 +70,7 @@ void Loop::spawn(Task<> task) {
     if (!asio_->abandoned) run_to_end(*this, std::move(task));
 }
 
-Task<> Loop::sleep(Duration duration) {
+Task<> Loop::sleep(std::chrono::microseconds duration) {
     Timer timer(asio_->context, duration);
     co_await completion_of([&](auto done) { timer.async_wait(done); });
 }

@@ -44,7 +44,7 @@ public:
         return Awaiter{{}, this};
     }
 
-    Task<> sleep(Duration duration);
+    Task<> sleep(std::chrono::microseconds duration);
 
     /// Calls `handle` on SIGTERM and SIGINT.
     void on_termination(std::function<void()> handle);

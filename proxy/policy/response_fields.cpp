@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "policy/tags.hpp"
+
 namespace levee::policy {
 namespace {
 
 bool is_for_the_proxy(std::string_view name) {
-    return http::is_one_of(name, "surrogate-control", "surrogate-key", "xkey", "cache-tag", "cache-tags",
-                           "x-cache-tags", "purge-cache-tags", "x-magento-tags");
+    return http::iequals(name, "surrogate-control") || is_tag_field(name);
 }
 
 }  // namespace

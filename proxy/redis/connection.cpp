@@ -14,6 +14,16 @@ constexpr int slowest_reply = 4;
 
 using Decoder = std::unique_ptr<redisReader, decltype([](redisReader* reader) { redisReaderFree(reader); })>;
 
+void note_run(std::string_view info, Node& node) {
+    constexpr std::string_view name = "run_id:";
+    const std::size_t at = info.find(name);
+    if (at == std::string_view::npos) return;
+    const std::string_view digits = info.substr(at + name.size(), 8);
+    std::uint64_t run = 0;
+    std::from_chars(digits.data(), digits.data() + digits.size(), run, 16);
+    node.run = run;
+}
+
 }  // namespace
 
 Answer Connection::send(Command command) {
@@ -46,6 +56,7 @@ void Connection::greet() {
         set_up("AUTH", config.password);
     }
     if (config.database != 0) set_up("SELECT", config.database);
+    set_up("INFO", "server");
     load_scripts();
 }
 
@@ -131,6 +142,7 @@ std::string Connection::dispatch(Reply reply) {
     owed_.pop_front();
     if (!slot) {
         --setup_owed_;
+        note_run(reply.text(), node_);
         return {};
     }
     slot->reply = std::move(reply);

@@ -17,7 +17,11 @@ Monitor::Monitor(net::Loop& loop, Node& node, std::vector<Subscription> subscrip
 Task<> Monitor::run() {
     Node& node = connection_.node();
     for (;;) {
+        const bool was_subscribed = subscribed_;
         const bool answered = co_await probe();
+        for (const Subscription& subscription : subscriptions_) {
+            if (answered && !was_subscribed && subscription.subscribed) subscription.subscribed();
+        }
         if (answered) node.reachable.recover();
         node.probed = true;
         // A connection that closes is replaced at once; a node that is down is left in peace.

@@ -13,6 +13,7 @@ namespace levee::redis {
 struct Subscription {
     std::string channel;
     std::function<void(std::string_view message)> receive;
+    std::function<void()> subscribed;  ///< Each time it begins: messages before that were missed.
 };
 
 /// A node's one prober, which also receives its messages. A node counts as up only while this is subscribed

@@ -33,6 +33,9 @@ struct Node {
     net::Health reachable;
     net::Health obedient;  ///< Not while it is full, read-only or short of a permission.
 
+    /// Stands for the server's run id, which is new each time it starts. Every connection reads it first.
+    std::atomic<std::uint64_t> run = 0;
+
     std::atomic<std::uint64_t> reads = 0;
     std::atomic<std::uint64_t> refusals = 0;  ///< Error replies.
     std::atomic<std::uint64_t> dropped = 0;   ///< Commands not sent, because the queue was full.

@@ -2,6 +2,8 @@
 
 #include "cache/flow.hpp"
 #include "cache/serve.hpp"
+#include "policy/purge_order.hpp"
+#include "server/purge_request.hpp"
 
 namespace levee::server {
 
@@ -13,11 +15,13 @@ bool Front::answer_now(policy::Inquiry& inquiry, cache::Client& client) {
         client.respond(status, status == 200 ? "ok\n" : "unavailable\n");
         return true;
     }
+    if (policy::is_purge_method(inquiry.request.method)) return false;
     policy::examine(inquiry, config.routes);
     return cache::answer_now({worker_, inquiry, client});
 }
 
 Task<> Front::answer(policy::Inquiry& inquiry, cache::Client& client) {
+    if (policy::is_purge_method(inquiry.request.method)) return answer_purge({worker_, inquiry, client});
     return cache::answer({worker_, inquiry, client});
 }
 

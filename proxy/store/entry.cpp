@@ -10,7 +10,17 @@
 namespace levee::store {
 
 static_assert(std::endian::native == std::endian::little, "The stored format is little-endian.");
-static_assert(sizeof(Facts) == 64, "A change to the facts needs a new format version.");
+static_assert(sizeof(Facts) == 72, "A change to the facts needs a new format version.");
+
+namespace {
+
+std::uint64_t word_at(std::string_view words, std::size_t index) {
+    std::uint64_t word = 0;
+    words.copy(reinterpret_cast<char*>(&word), sizeof word, index * sizeof word);
+    return word;
+}
+
+}  // namespace
 
 std::uint64_t checksum_of(std::string_view bytes) {
     return XXH3_64bits(bytes.data(), bytes.size());
@@ -27,7 +37,8 @@ void intrusive_ptr_release(const Entry* entry) {
 
 EntryRef Entry::make(const Facts& facts, const Contents& contents) {
     const std::string_view sections[section_count] = {contents.key,   contents.vary,   contents.variant,
-                                                      contents.shown, contents.hidden, contents.body};
+                                                      contents.shown, contents.hidden, contents.tags,
+                                                      contents.body};
     std::size_t size = 0;
     for (const std::string_view section : sections) size += section.size();
 
@@ -48,7 +59,9 @@ EntryRef Entry::with_body(const Facts& of_body, std::string_view body) const {
     Facts joined = facts();
     joined.body_size = of_body.body_size;
     joined.body_id = of_body.body_id;
-    return make(joined, {key(), vary(), variant(), shown(), hidden(), body});
+    EntryRef entry = make(joined, {key(), vary(), variant(), shown(), hidden(), tags(), body});
+    entry->set_checked(checked());
+    return entry;
 }
 
 EntryRef Entry::decode(std::string_view bytes) {
@@ -56,9 +69,9 @@ EntryRef Entry::decode(std::string_view bytes) {
     if (bytes.size() < sizeof header) return nullptr;
     std::memcpy(static_cast<void*>(&header), bytes.data(), sizeof header);
     const std::string_view text = bytes.substr(sizeof header);
-    if (header.version != format_version || header.reserved != 0 || !std::ranges::is_sorted(header.ends) ||
+    if (header.version != format_version || !std::ranges::is_sorted(header.ends) ||
         header.ends[section_count - 1] != text.size() ||
-        header.checksum != checksum_of(bytes.substr(offsetof(Header, facts)))) {
+        header.checksum != checksum_of(bytes.substr(offsetof(Header, version)))) {
         return nullptr;
     }
     Entry* entry = allocate(text.size());
@@ -72,13 +85,15 @@ std::string_view Entry::bytes() const {
 }
 
 std::uint64_t Entry::compute_checksum() const {
-    return checksum_of(bytes().substr(offsetof(Header, facts)));
+    return checksum_of(bytes().substr(offsetof(Header, version)));
 }
 
 std::uint64_t Entry::piece_checksum(std::size_t index) const {
-    std::uint64_t checksum = 0;
-    body().copy(reinterpret_cast<char*>(&checksum), sizeof checksum, index * sizeof checksum);
-    return checksum;
+    return word_at(body(), index);
+}
+
+std::uint64_t Entry::tag(std::size_t index) const {
+    return word_at(tags(), index);
 }
 
 bool Entry::claim_refresh(Time now, Duration pause) const {

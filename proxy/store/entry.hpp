@@ -9,6 +9,7 @@
 
 #include "http/date.hpp"
 #include "policy/freshness.hpp"
+#include "store/stamp.hpp"
 
 namespace levee::store {
 
@@ -21,6 +22,7 @@ inline constexpr std::size_t piece_size = std::size_t{512} * 1024;
 /// The fixed part of an entry.
 struct Facts {
     Time requested;  ///< When its fetch began. Of two entries, the later one wins.
+    Stamp stamp{};   ///< Likewise, for purges.
     policy::Terms terms;
     std::uint64_t body_size = 0;
     std::uint64_t body_id = 0;  ///< Names the body's pieces and compressed forms. Revalidation keeps it.
@@ -36,6 +38,7 @@ struct Contents {
     std::string_view variant;
     std::string_view shown;
     std::string_view hidden;
+    std::string_view tags;  ///< Their hashes.
     std::string_view body;  ///< Of a body in pieces, their checksums.
 };
 
@@ -61,24 +64,36 @@ public:
     std::string_view variant() const { return section(2); }
     std::string_view shown() const { return section(3); }
     std::string_view hidden() const { return section(4); }
-    std::string_view body() const { return section(5); }
+    std::string_view tags() const { return section(5); }
+    std::string_view body() const { return section(6); }
+
+    Time answered() const { return facts().requested + terms().fetch_time; }
+
+    /// A piece of a body, or a compressed one.
+    bool is_part() const { return facts().status == 0; }
+
+    std::size_t tag_count() const { return tags().size() / sizeof(std::uint64_t); }
+    std::uint64_t tag(std::size_t index) const;
 
     bool in_pieces() const { return facts().body_size > piece_size; }
-    std::size_t piece_count() const { return in_pieces() ? body().size() / sizeof(std::uint64_t) : 0; }
+    std::size_t piece_count() const { return in_pieces() ? (facts().body_size - 1) / piece_size + 1 : 0; }
     std::uint64_t piece_checksum(std::size_t index) const;
 
     /// True for at most one caller in each `pause`, so that a busy entry asks for its refresh rarely.
     bool claim_refresh(Time now, Duration pause) const;
 
+    /// The version of this process's purge table up to which it is known to be clear; 0 if it is new here.
+    std::uint64_t checked() const { return checked_.load(std::memory_order_relaxed); }
+    void set_checked(std::uint64_t version) const { checked_.store(version, std::memory_order_relaxed); }
+
 private:
-    static constexpr std::size_t section_count = 6;
+    static constexpr std::size_t section_count = 7;
 
     struct Header {
-        std::uint32_t version;
-        std::uint32_t reserved;
         std::uint64_t checksum;  ///< Of everything after it.
-        Facts facts;
+        std::uint32_t version;
         std::uint32_t ends[section_count];
+        Facts facts;
     };
 
     Entry() = default;
@@ -99,6 +114,7 @@ private:
 
     mutable std::atomic<std::uint32_t> references_ = 0;
     mutable std::atomic<std::uint32_t> refresh_claimed_ = 0;
+    mutable std::atomic<std::uint64_t> checked_ = 0;
     Header header_{};  ///< The sections follow it.
 };
 

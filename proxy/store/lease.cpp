@@ -4,8 +4,9 @@
 
 namespace levee::store {
 
-Lease::~Lease() {
-    if (connection_.node().up()) connection_.run(lua::release, 1, key_, variant_, holder_, news);
+std::optional<redis::Answer> Lease::release(std::string_view news) {
+    if (std::exchange(released_, true) || !connection_.node().up()) return std::nullopt;
+    return connection_.run(lua::release, 1, key_, variant_, holder_, news);
 }
 
 void Lease::renew() {

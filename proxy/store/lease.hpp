@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,11 +21,10 @@ public:
           holder_(std::move(holder)) {}
     Lease(const Lease&) = delete;
 
-    /// Wakes the proxies that wait, with the news.
-    ~Lease();
+    ~Lease() { release({}); }
 
-    /// For those who wait. With none they look again.
-    std::string news;
+    /// Wakes the proxies that wait. With no news, they look again.
+    std::optional<redis::Answer> release(std::string_view news);
 
     void renew();
 
@@ -38,6 +38,7 @@ private:
     const std::string key_;
     const std::string variant_;
     const std::string holder_;
+    bool released_ = false;
 };
 
 }  // namespace levee::store

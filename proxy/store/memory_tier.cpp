@@ -98,13 +98,29 @@ void MemoryTier::put(EntryRef entry, std::size_t max_variants, Queue queue) {
     free_retired();
 }
 
-void MemoryTier::erase(std::string_view key, const std::function<bool(const Entry&)>& unwanted) {
+void MemoryTier::erase(std::string_view key, const Unwanted& unwanted) {
     const std::uint64_t hash = hash_of(key);
     const std::scoped_lock lock(mutex_);
     each_node(hash, key, [&](Node& node) {
-        if (unwanted(*node.entry)) retire(node);
+        if (!unwanted || unwanted(*node.entry)) retire(node);
     });
     free_retired();
+}
+
+std::vector<EntryRef> MemoryTier::erase_in(std::size_t first_bucket, std::size_t buckets,
+                                           const Unwanted& unwanted) {
+    std::vector<EntryRef> erased;
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t index = first_bucket; index < std::min(first_bucket + buckets, bucket_count());
+         ++index) {
+        for (Node* node = buckets_[index].load(); node != nullptr; node = node->next.load()) {
+            if (!unwanted(*node->entry)) continue;
+            erased.push_back(node->entry);
+            retire(*node);
+        }
+    }
+    free_retired();
+    return erased;
 }
 
 void MemoryTier::enqueue(Node& node, Queue queue) {

@@ -58,8 +58,14 @@ public:
     /// Replaces an earlier entry of the same key and variant, and drops the oldest variants past the limit.
     void put(EntryRef entry, std::size_t max_variants = 1, Queue queue = Queue::small);
 
-    /// Drops the entries under this key that `unwanted` names.
-    void erase(std::string_view key, const std::function<bool(const Entry&)>& unwanted);
+    using Unwanted = std::function<bool(const Entry&)>;
+
+    /// Drops the entries under this key: all, or those that `unwanted` names.
+    void erase(std::string_view key, const Unwanted& unwanted = nullptr);
+
+    /// Drops and returns the unwanted entries in one slice of the table.
+    std::vector<EntryRef> erase_in(std::size_t first_bucket, std::size_t buckets, const Unwanted& unwanted);
+    std::size_t bucket_count() const { return bucket_mask_ + 1; }
 
     /// Frees what was waiting for readers. Every write does so too.
     void reclaim();

@@ -26,11 +26,14 @@ public:
 
     /// How many nodes hold a key that is not hot.
     std::size_t copies() const { return settings_.copies; }
+    std::size_t hot_copies() const { return std::min(hot_copies_, nodes_.size()); }
 
     /// The names carry the position, in braces, so that a script can use all three.
     std::string entries_key(ring::Position position) const { return key_name('c', position); }
     std::string leases_key(ring::Position position) const { return key_name('l', position); }
     std::string tombstone_key(ring::Position position) const { return key_name('t', position); }
+
+    std::string entries_pattern() const { return settings_.key_namespace + ":c:*"; }
 
     const config::Redis& settings() const { return settings_; }
     const ring::Ring& ring() const { return ring_; }

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "net/clock.hpp"
+#include "store/label.hpp"
 #include "store/scripts.hpp"
 
 namespace levee::store {
@@ -24,10 +25,6 @@ std::string variant_id(std::string_view key, std::string_view variant) {
     return id;
 }
 
-std::int64_t microseconds(Time time) {
-    return std::max<std::int64_t>(time.time_since_epoch().count(), 0);
-}
-
 std::int64_t milliseconds_left(Time until) {
     return std::max<std::int64_t>(std::chrono::ceil<Duration>(until - net::wall_clock()).count(), 1);
 }
@@ -45,22 +42,30 @@ SharedTier::SharedTier(net::Loop& loop, Placement& placement, Duration hot_copy_
     if (enabled()) loop.spawn(renew_leases());
 }
 
-/// Anything but an entry under an entry's name is deleted, so that it cannot stand in the way of a fill.
-EntryRef SharedTier::decode(redis::Connection& connection, const redis::Reply& reply, redis::Value value,
+/// Anything but an entry under an entry's name is deleted, so that it cannot stand in the way of a fill. So
+/// is an entry from before the server's start: a snapshot may have brought it back after it was invalidated.
+EntryRef SharedTier::decode(redis::Connection& connection, const redis::Reply& reply, std::size_t value_at,
                             ring::Position position) {
-    EntryRef entry = Entry::decode(value.text());
-    if (!entry && (value.is_text() || reply.is("WRONGTYPE"))) {
-        ++connection.node().corrupt;
-        connection.send("UNLINK", placement_.entries_key(position));
-        if (reply.is_error()) connection.send("UNLINK", placement_.leases_key(position));
-    }
-    return entry;
+    if (!reply[value_at].is_text() && !reply.is("WRONGTYPE")) return nullptr;
+    EntryRef entry = Entry::decode(reply[value_at].text());
+    if (entry && Label(reply[value_at + 1].text()).run == connection.node().run) return entry;
+    if (!entry) ++connection.node().corrupt;
+    connection.send("UNLINK", placement_.entries_key(position));
+    if (reply.is_error()) connection.send("UNLINK", placement_.leases_key(position));
+    return nullptr;
+}
+
+Task<EntryRef> SharedTier::read_at(redis::Connection& connection, ring::Position position,
+                                   const std::string& variant) {
+    redis::Answer answer =
+        connection.send("HMGET", placement_.entries_key(position), 'v' + variant, 't' + variant);
+    const redis::Reply reply = co_await answer;
+    co_return decode(connection, reply, 0, position);
 }
 
 Task<EntryRef> SharedTier::read(Want want, Keeping keeping) {
     const ring::Position position = place_of(want.key);
-    const std::string key = placement_.entries_key(position);
-    const std::string field = 'v' + variant_id(want.key, want.variant);
+    const std::string variant = variant_id(want.key, want.variant);
     const ring::Owners nodes = placement_.nodes_for(position, keeping.hot);
     const std::size_t first = keeping.hot ? turn_++ : 0;
     ring::Owners lacking;
@@ -69,14 +74,13 @@ Task<EntryRef> SharedTier::read(Want want, Keeping keeping) {
         redis::Connection& connection = connections_[nodes[rank]];
         if (!connection.node().up()) continue;
         ++connection.node().reads;
-        const redis::Reply reply = co_await connection.send("HGET", key, field);
-        EntryRef entry = decode(connection, reply, reply, position);
+        EntryRef entry = co_await read_at(connection, position, variant);
         if (answers(want, entry)) {
             if (keeping.until == Time()) keeping.until = entry->terms().useful_until();
             for (const std::size_t other : lacking) store_at(nodes, other, *entry, keeping);
             co_return entry;
         }
-        if (reply.answered()) lacking.push_back(rank);
+        if (connection.node().up()) lacking.push_back(rank);
     }
     co_return nullptr;
 }
@@ -110,7 +114,7 @@ Task<Claim> SharedTier::claim(Want want, std::string_view name) {
         claim.vary = reply[1].text();
         co_return claim;
     }
-    EntryRef entry = decode(owner, reply, reply[1], position);
+    EntryRef entry = decode(owner, reply, 1, position);
     if (answers(want, entry)) claim.entry = std::move(entry);
     if (state == "leased") {
         claim.state = Claim::State::leased;
@@ -118,7 +122,7 @@ Task<Claim> SharedTier::claim(Want want, std::string_view name) {
         leases_.push_back(*claim.lease);
     } else if (state == "held") {
         claim.state = Claim::State::held;
-        claim.left = std::min(Duration(reply[2].number()), placement_.settings().lease);
+        claim.left = std::min(Duration(reply[3].number()), placement_.settings().lease);
     } else if (state == "found" || reply.is("WRONGTYPE") || reply.is("NOSCRIPT") || !owner.node().up()) {
         claim.state = Claim::State::look_again;
     }
@@ -135,8 +139,8 @@ redis::Answer SharedTier::store_at(const ring::Owners& nodes, std::size_t rank, 
         rank < placement_.copies() ? keeping.until : std::min(keeping.until, now + hot_copy_life_);
     return connection.run(lua::store, 3, placement_.entries_key(position), placement_.leases_key(position),
                           placement_.tombstone_key(position), variant, entry.vary(),
-                          microseconds(entry.facts().requested), microseconds(entry.terms().expires),
-                          microseconds(now), milliseconds_left(until), keeping.max_variants,
+                          Label::of(entry, connection.node().run), microseconds(now),
+                          milliseconds_left(until), keeping.max_variants,
                           lease != nullptr ? lease->holder_at(connection, variant) : "", entry.bytes());
 }
 
@@ -164,20 +168,68 @@ void SharedTier::extend(std::string_view key, Time until) {
     }
 }
 
-Task<bool> SharedTier::drop(ring::Position position) {
-    std::vector<redis::Answer> answers;
-    // The key may be hot at another proxy.
+void SharedTier::discard(std::string_view key) {
+    const ring::Position position = place_of(key);
     for (const std::size_t node : placement_.nodes_for(position, true)) {
+        connections_[node].send("UNLINK", placement_.entries_key(position));
+    }
+}
+
+Task<bool> SharedTier::drop(ring::Position position, bool hot) {
+    // The key may be hot at another proxy.
+    const ring::Owners asked = placement_.nodes_for(position, true);
+    std::vector<redis::Answer> answers;
+    for (const std::size_t node : asked) {
         answers.push_back(connections_[node].run(
             lua::drop, 3, placement_.entries_key(position), placement_.leases_key(position),
             placement_.tombstone_key(position), microseconds(net::wall_clock()), tombstone_life.count()));
     }
-    bool everywhere = true;
-    for (redis::Answer& answer : answers) {
+    ring::Owners reached;
+    std::size_t copies = 0;
+    for (std::size_t rank = 0; rank < asked.size(); ++rank) {
+        redis::Answer& answer = answers[rank];
         const redis::Reply reply = co_await answer;
-        everywhere = everywhere && reply.ok();
+        if (reply.ok()) reached.push_back(asked[rank]);
+        if (reply.number() > 0) ++copies;
     }
-    co_return everywhere;
+    hot = hot || copies > placement_.copies();
+    const ring::Owners holders =
+        placement_.ring().owners(position, hot ? placement_.hot_copies() : placement_.copies());
+    co_return std::ranges::all_of(holders,
+                                  [&](std::size_t node) { return std::ranges::count(reached, node) > 0; });
+}
+
+Task<> SharedTier::sweep_key(redis::Connection& connection, std::string key, const Unwanted& unwanted) {
+    redis::Answer answer = connection.run(lua::survey, 1, key, 0);
+    const redis::Reply survey = co_await answer;
+    for (std::size_t index = 0; index < survey.size(); ++index) {
+        const std::string_view label = survey[index][1].text();
+        const EntryRef outline = Label(label).outline();
+        if (outline && unwanted(*outline)) connection.run(lua::evict, 1, key, survey[index][0].text(), label);
+    }
+}
+
+Task<> SharedTier::sweep(ring::Position position, const Unwanted& unwanted) {
+    const ring::Owners nodes = placement_.nodes_for(position, true);
+    for (const std::size_t node : nodes)
+        co_await sweep_key(connections_[node], placement_.entries_key(position), unwanted);
+}
+
+Task<bool> SharedTier::sweep(std::size_t node, std::string& cursor, std::size_t count,
+                             const Unwanted& unwanted) {
+    redis::Connection& connection = connections_[node];
+    if (!connection.node().up()) co_return false;
+    redis::Answer answer =
+        connection.send("SCAN", cursor, "MATCH", placement_.entries_pattern(), "COUNT", count);
+    const redis::Reply slice = co_await answer;
+    cursor = slice[0].text();
+    std::vector<Task<>> keys;
+    for (std::size_t index = 0; index < slice[1].size(); ++index) {
+        keys.push_back(sweep_key(connection, std::string(slice[1][index].text()), unwanted));
+        keys.back().start();
+    }
+    for (Task<>& key : keys) co_await key;
+    co_return slice.ok();
 }
 
 Task<> SharedTier::level_copies(ring::Position position) {
@@ -189,14 +241,14 @@ Task<> SharedTier::level_copies(ring::Position position) {
     }
 
     // For each variant, when each node's copy was fetched.
-    std::map<std::string, std::vector<std::int64_t>> variants;
+    std::map<std::string, std::vector<std::uint64_t>> variants;
     for (std::size_t rank = 0; rank < nodes.size(); ++rank) {
         redis::Answer& answer = surveys[rank];
         const redis::Reply survey = co_await answer;
         for (std::size_t index = 0; index < survey.size(); ++index) {
-            std::vector<std::int64_t>& fetched = variants[std::string(survey[index][0].text())];
+            std::vector<std::uint64_t>& fetched = variants[std::string(survey[index][0].text())];
             fetched.resize(nodes.size());
-            fetched[rank] = survey[index][1].number();
+            fetched[rank] = Label(survey[index][1].text()).requested;
         }
     }
 
@@ -204,9 +256,7 @@ Task<> SharedTier::level_copies(ring::Position position) {
         const auto latest = std::ranges::max_element(fetched);
         redis::Connection& source = connections_[nodes[static_cast<std::size_t>(latest - fetched.begin())]];
         if (std::ranges::min(fetched) == *latest || !source.node().up()) continue;
-        const std::string field = 'v' + variant;
-        const redis::Reply reply = co_await source.send("HGET", key, field);
-        const EntryRef entry = decode(source, reply, reply, position);
+        const EntryRef entry = co_await read_at(source, position, variant);
         if (!entry) continue;
         const Keeping keeping{entry->terms().useful_until(), true, any_number_of_variants};
         for (std::size_t rank = 0; rank < nodes.size(); ++rank) {

@@ -49,7 +49,7 @@ enum class Stored : std::uint8_t { yes, no, outdated };
 
 /// One loop's way to the entries in Redis. A node that fails is a node that holds nothing.
 ///
-/// A URL is one hash: `vary`, and for each variant its entry (`v...`) and its times (`t...`).
+/// A URL is one hash: `vary`, and for each variant its entry (`v...`) and its Label (`t...`).
 class SharedTier {
 public:
     SharedTier(net::Loop& loop, Placement& placement, Duration hot_copy_life);
@@ -73,8 +73,21 @@ public:
     /// Keeps what is under this key until later.
     void extend(std::string_view key, Time until);
 
-    /// Deletes all variants and leases, on every node that may have a copy. False if one did not answer.
-    Task<bool> drop(ring::Position position);
+    /// Deletes what is under this key, without waiting.
+    void discard(std::string_view key);
+
+    /// Deletes all variants and leases, and refuses the fills under way. False if a node that may have a copy
+    /// was not reached.
+    Task<bool> drop(ring::Position position, bool hot);
+
+    /// Takes an entry without its head and body.
+    using Unwanted = std::function<bool(const Entry&)>;
+
+    /// Deletes the unwanted variants of one key.
+    Task<> sweep(ring::Position position, const Unwanted& unwanted);
+
+    /// Likewise for the next keys of a scan of one node. False if it did not answer.
+    Task<bool> sweep(std::size_t node, std::string& cursor, std::size_t count, const Unwanted& unwanted);
 
     /// Gives each of a hot key's nodes the latest of each variant, and saves them from eviction.
     Task<> level_copies(ring::Position position);
@@ -82,8 +95,11 @@ public:
 private:
     redis::Answer store_at(const ring::Owners& nodes, std::size_t rank, const Entry& entry,
                            const Keeping& keeping, const Lease* lease = nullptr);
-    EntryRef decode(redis::Connection& connection, const redis::Reply& reply, redis::Value value,
+    Task<EntryRef> read_at(redis::Connection& connection, ring::Position position,
+                           const std::string& variant);
+    EntryRef decode(redis::Connection& connection, const redis::Reply& reply, std::size_t value_at,
                     ring::Position position);
+    Task<> sweep_key(redis::Connection& connection, std::string key, const Unwanted& unwanted);
     Task<> renew_leases();
 
     net::Loop& loop_;

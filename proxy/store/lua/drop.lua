@@ -3,7 +3,7 @@
 local entries, leases, tombstone = KEYS[1], KEYS[2], KEYS[3]
 local now, refuse_ms = ARGV[1], ARGV[2]
 
-redis.call('UNLINK', entries)
+local existed = redis.call('UNLINK', entries)
 redis.call('SET', tombstone, now, 'PX', refuse_ms)
 for _, field in ipairs(redis.call('HKEYS', leases)) do
   -- Those who wait stay listed, to hear from the next holder or the last.
@@ -11,3 +11,4 @@ for _, field in ipairs(redis.call('HKEYS', leases)) do
     redis.call('HDEL', leases, field)
   end
 end
+return existed

@@ -1,8 +1,9 @@
 #!lua
 -- Stores a variant, unless something later has replaced or outdated it. Returns 0 if it was outdated.
 local entries, leases, tombstone = KEYS[1], KEYS[2], KEYS[3]
-local variant, vary, requested, expires, now = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
-local keep_ms, max_variants, holder, value = ARGV[6], ARGV[7], ARGV[8], ARGV[9]
+local variant, vary, label, now = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
+local keep_ms, max_variants, holder, value = ARGV[5], ARGV[6], ARGV[7], ARGV[8]
+local requested = string.match(label, '^%d+')
 
 local function requested_of(field)
   return tonumber(string.match(redis.call('HGET', entries, field) or '', '^%d+')) or 0
@@ -21,8 +22,7 @@ if stored > tonumber(requested) and stored < now + 1e6 then
   return 1
 end
 
-local added = redis.call('HSET', entries, 'vary', vary, 't' .. variant, requested .. ' ' .. expires,
-  'v' .. variant, value)
+local added = redis.call('HSET', entries, 'vary', vary, 't' .. variant, label, 'v' .. variant, value)
 if added > 0 and redis.call('HLEN', entries) > 2 * max_variants + 1 then
   local oldest, oldest_time
   for _, field in ipairs(redis.call('HKEYS', entries)) do

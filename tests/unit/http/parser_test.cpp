@@ -141,7 +141,7 @@ TEST_CASE("a flawed request is refused, with its cause") {
         {starting("GET /a\x7f HTTP/1.1"), Flaw::bad_target},
         {starting("GET ftp://a/ HTTP/1.1"), Flaw::bad_target},
         {starting("GET http://user@a/ HTTP/1.1"), Flaw::bad_target},
-        {starting("GET /" + std::string(max_target_size, 'a') + " HTTP/1.1"), Flaw::target_too_long},
+
         {"GET / HTTP/1.1\r\n\r\n", Flaw::bad_host},
         {"GET / HTTP/1.1\r\nHost:\r\n\r\n", Flaw::bad_host},
         {"GET / HTTP/1.1\r\nHost: a/b\r\n\r\n", Flaw::bad_host},

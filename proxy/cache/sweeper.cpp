@@ -1,0 +1,95 @@
+#include "cache/sweeper.hpp"
+
+#include "cache/parts.hpp"
+
+namespace levee::cache {
+namespace {
+
+using namespace std::chrono_literals;
+using store::Entry;
+
+constexpr Duration check_every = 500ms;
+constexpr Duration pause_between_slices = 2ms;
+constexpr std::size_t buckets_a_slice = 2048;
+constexpr std::size_t keys_a_slice = 100;
+
+/// Under a stream of purges, a sweep is followed by a rest this many times as long.
+constexpr int rest_factor = 3;
+
+bool is_purged(const Cache& cache, const Entry& entry) {
+    return !entry.is_part() && cache.purges.table().standing(entry).kind == fleet::Standing::Kind::purged;
+}
+
+template <class Visit>
+void each_part(const Entry& entry, Visit visit) {
+    for (std::size_t index = 0; index < entry.piece_count(); ++index) visit(PartKey(entry, index));
+    if (!entry.facts().compressible) return;
+    for (const http::Coding coding : {http::Coding::gzip, http::Coding::br, http::Coding::zstd})
+        visit(PartKey(entry, coding));
+}
+
+/// Runs a sweep whenever `version` has changed since the last one began.
+Task<> repeat(net::Loop& loop, std::function<std::uint64_t()> version, std::function<Task<bool>()> sweep) {
+    std::uint64_t swept = version();
+    for (;;) {
+        co_await loop.sleep(check_every);
+        const std::uint64_t current = version();
+        if (current == swept) continue;
+        const Duration began = loop.uptime();
+        const bool finished = co_await sweep();
+        if (finished) swept = current;
+        co_await loop.sleep(rest_factor * (loop.uptime() - began));
+    }
+}
+
+Task<bool> sweep_memory_once(Worker& worker) {
+    store::MemoryTier& memory = worker.cache.memory;
+    for (std::size_t first = 0; first < memory.bucket_count(); first += buckets_a_slice) {
+        const auto dead = [&](const Entry& entry) { return is_purged(worker.cache, entry); };
+        for (const store::EntryRef& entry : memory.erase_in(first, buckets_a_slice, dead)) {
+            each_part(*entry, [&](const PartKey& key) { memory.erase(key.text()); });
+        }
+        co_await worker.loop.sleep(pause_between_slices);
+    }
+    co_return true;
+}
+
+store::SharedTier::Unwanted purged_with_parts(Worker& worker) {
+    return [&worker](const Entry& outline) {
+        if (!is_purged(worker.cache, outline)) return false;
+        each_part(outline, [&](const PartKey& key) { worker.shared.discard(key.text()); });
+        return true;
+    };
+}
+
+Task<bool> sweep_node_once(Worker& worker, std::size_t node) {
+    const store::SharedTier::Unwanted dead = purged_with_parts(worker);
+    std::string cursor = "0";
+    do {
+        const bool answered = co_await worker.shared.sweep(node, cursor, keys_a_slice, dead);
+        if (!answered) co_return false;
+        co_await worker.loop.sleep(pause_between_slices);
+    } while (cursor != "0");
+    co_return true;
+}
+
+}  // namespace
+
+Task<> sweep_memory(Worker& worker) {
+    return repeat(
+        worker.loop, [&] { return worker.cache.purges.table().version(); },
+        [&] { return sweep_memory_once(worker); });
+}
+
+Task<> sweep_redis(Worker& worker, std::size_t node) {
+    return repeat(
+        worker.loop, [&] { return worker.cache.sweeps_wanted.load(); },
+        [&worker, node] { return sweep_node_once(worker, node); });
+}
+
+Task<> sweep_keys(Worker& worker, std::vector<std::string> keys) {
+    const store::SharedTier::Unwanted dead = purged_with_parts(worker);
+    for (const std::string& key : keys) co_await worker.shared.sweep(store::place_of(key), dead);
+}
+
+}  // namespace levee::cache

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "fleet/ledger.hpp"
+#include "fleet/purge_log.hpp"
+#include "fleet/purge_table.hpp"
+#include "net/dice.hpp"
+#include "net/health.hpp"
+#include "store/shared_tier.hpp"
+
+namespace levee::fleet {
+
+/// A loop, and its connections to the nodes.
+struct Base {
+    net::Loop& loop;
+    store::SharedTier& shared;
+    net::Dice& dice;
+};
+
+/// The purges of the fleet, as this process takes part in them. Any thread may use it. With no Redis, the
+/// table is all there is.
+class Purges {
+public:
+    Purges(const config::Config& config, const std::string& proxy_name);
+
+    Standing standing(const store::Entry& entry, Time now) const {
+        // In this order: the table is written before the time in touch is.
+        const bool unwatched = !in_touch() && now - entry.answered() >= settings_.in_touch_for;
+        const Standing standing = table_.standing(entry);
+        return unwatched && standing.kind != Standing::Kind::purged ? Standing{Standing::Kind::in_doubt}
+                                                                    : standing;
+    }
+
+    bool in_touch() const;
+
+    /// For a fetch that is about to begin. Just after a purge this waits a moment for the clocks, lest other
+    /// proxies take the fetch for an earlier one.
+    Task<store::Mark> mark(net::Loop& loop) const;
+
+    /// Returns whether the whole fleet has it. If not, it has had effect where it could reach, and is owed.
+    Task<bool> purge(Base base, std::vector<Subject> subjects, bool soft);
+
+    /// Has these purged as soon as enough nodes answer.
+    void owe(const std::vector<Subject>& subjects, bool soft);
+    Task<> pay_debts(Base base);
+    std::size_t owed() const;
+
+    PurgeTable& table() { return table_; }
+    const PurgeTable& table() const { return table_; }
+
+private:
+    friend class Heartbeats;
+    class Attempt;
+
+    const config::Purge& settings_;
+    const Quorum quorum_;
+    const PurgeLog log_;
+    PurgeTable table_;
+    Ledger ledger_;
+
+    mutable std::mutex mutex_;
+    std::set<Subject> owed_[2];  ///< Hard, and soft.
+};
+
+Instant boot_clock();
+
+}  // namespace levee::fleet
