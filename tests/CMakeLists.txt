@@ -1,5 +1,6 @@
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
+pkg_check_modules(decoders REQUIRED IMPORTED_TARGET zlib libbrotlidec libzstd)
 
 add_library(test_main STATIC kit/main.cpp)
 target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -19,7 +20,7 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS kit/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(test_kit STATIC ${sources})
-target_link_libraries(test_kit PUBLIC test_main Boost::json Threads::Threads PRIVATE PkgConfig::yaml)
+target_link_libraries(test_kit PUBLIC test_main Boost::json Threads::Threads PRIVATE PkgConfig::yaml PkgConfig::decoders)
 
 file(GLOB sources CONFIGURE_DEPENDS scenarios/*.cpp)
 add_executable(test_scenarios ${sources})
@@ -34,3 +35,7 @@ endif()
 # Each scenario is a test of its own, with its own ports and processes, so any number can run at once.
 include(Catch)
 catch_discover_tests(test_scenarios TEST_PREFIX scenario/ PROPERTIES TIMEOUT 180 ENVIRONMENT LEVEE_SHOW_LOGS=1)
+
+# The heavy ones are tagged [.][full], which hides them from the listing above.
+catch_discover_tests(test_scenarios TEST_SPEC "[full]" TEST_PREFIX full/
+  PROPERTIES LABELS full TIMEOUT 900 ENVIRONMENT LEVEE_SHOW_LOGS=1)

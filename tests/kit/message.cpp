@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdint>
 #include <random>
 #include <sstream>
 #include <stdexcept>
@@ -82,10 +83,11 @@ Response cacheable(std::string body) {
 }
 
 std::string noise(std::size_t size) {
-    std::minstd_rand random(static_cast<unsigned>(size));
-    std::string bytes(size, '\0');
-    for (char& byte : bytes) byte = static_cast<char>(random() >> 8U);
-    return bytes;
+    // A word at a time, since scenarios want megabytes from an unoptimised build.
+    std::mt19937_64 random(size);
+    std::vector<std::uint64_t> words(size / sizeof(std::uint64_t) + 1);
+    std::ranges::generate(words, random);
+    return {reinterpret_cast<const char*>(words.data()), size};
 }
 
 }  // namespace kit

@@ -5,13 +5,11 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "kit/wire.hpp"
-
 namespace kit {
 namespace {
 
-/// Nothing if the connection ends before the request does.
-std::optional<Request> read_request(Socket& socket) {
+/// Nothing if the connection ends before the head does.
+std::optional<Request> read_request_head(Socket& socket) {
     const auto head = read_head(socket);
     if (!head) return std::nullopt;
 
@@ -20,9 +18,6 @@ std::optional<Request> read_request(Socket& socket) {
     if (!(words >> request.method >> request.target >> request.version) || request.version != "HTTP/1.1") {
         throw std::runtime_error("not a request line: '" + head->start_line + "'");
     }
-    BodyReader body(request.fields, BodyReader::Unframed::empty);
-    request.body = body.read(socket);
-    if (!body.complete()) return std::nullopt;
     return request;
 }
 
@@ -70,8 +65,8 @@ void Exchange::mark_answered() {
     --origin_.unanswered_;
 }
 
-Origin::Origin(Handler handler)
-    : handler_(std::move(handler)), server_(std::bind_front(&Origin::serve, this)) {
+Origin::Origin(Handler handler, Bodies bodies)
+    : handler_(std::move(handler)), bodies_(bodies), server_(std::bind_front(&Origin::serve, this)) {
     release();
 }
 
@@ -84,14 +79,19 @@ Origin::~Origin() {
 }
 
 void Origin::serve(Socket& socket, const std::stop_token& stop) try {
-    for (bool reused = false; auto request = read_request(socket); reused = true) {
+    for (bool reused = false; auto request = read_request_head(socket); reused = true) {
         Exchange exchange(*this, socket, stop);
         exchange.request = std::move(*request);
         exchange.reuses_connection = reused;
+        exchange.body_ = BodyReader(exchange.request.fields, BodyReader::Unframed::empty);
+        if (bodies_ == Bodies::read_first) {
+            exchange.request.body = exchange.read_body();
+            if (!exchange.body_complete()) return;
+        }
         record(exchange);
         if (door_.pass(stop)) handler_(exchange);
         exchange.mark_answered();
-        if (!exchange.keep_alive_) return;
+        if (!exchange.keep_alive_ || !exchange.body_complete()) return;
     }
 } catch (const std::exception& error) {
     const std::lock_guard lock(mutex_);

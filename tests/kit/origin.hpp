@@ -12,6 +12,7 @@
 #include "kit/message.hpp"
 #include "kit/socket.hpp"
 #include "kit/wait.hpp"
+#include "kit/wire.hpp"
 
 namespace kit {
 
@@ -23,6 +24,10 @@ public:
     Request request;
     std::size_t number = 0;  ///< Among the origin's requests, from 1.
     bool reuses_connection = false;
+
+    /// What `request` lacks of its body. Fewer than `size` bytes only at the body's end.
+    std::string read_body(std::size_t size = unlimited) { return body_.read(socket_, size); }
+    bool body_complete() const { return body_.complete(); }
 
     /// A whole response, with a Content-Length unless it has its own framing.
     bool respond(Response response);
@@ -53,6 +58,7 @@ private:
     Origin& origin_;
     Socket& socket_;
     std::stop_token stop_;
+    BodyReader body_;
     bool answered_ = false;
     bool chunked_ = false;
     bool keep_alive_ = true;
@@ -64,7 +70,10 @@ public:
     /// Runs on the origin's threads, several at once, so it must not use Catch2's assertions.
     using Handler = std::function<void(Exchange&)>;
 
-    explicit Origin(Handler handler);
+    /// A handler that leaves a body unread ends its connection.
+    enum class Bodies { read_first, left_to_handler };
+
+    explicit Origin(Handler handler, Bodies bodies = Bodies::read_first);
     /// Gives this response to every request.
     explicit Origin(const Response& response);
     ~Origin();
@@ -80,7 +89,7 @@ public:
     void stop() { server_.stop(); }
     void start() { server_.start(); }
 
-    /// The requests that have arrived whole, in order.
+    /// The requests that have reached the handler or wait for it, in order.
     std::vector<Request> requests() const;
     Request last_request() const;
     std::size_t fetches() const;
@@ -98,6 +107,7 @@ private:
     void record(Exchange& exchange);
 
     Handler handler_;
+    Bodies bodies_;
     Gate door_;
     mutable std::mutex mutex_;
     std::vector<Request> requests_;
