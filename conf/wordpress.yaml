@@ -4,7 +4,6 @@ origin: http://127.0.0.1:8000
 
 cache:
   default_ttl: 1m
-  ignore_cookies: [wordpress_test_cookie]
   ignore_query: [utm_*, fbclid, gclid, msclkid]
 
 routes:

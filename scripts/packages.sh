@@ -18,13 +18,18 @@ build_packages=(
 )
 # shellcheck disable=SC2034  # The scripts that source this file read these.
 {
-    test_packages=("${build_packages[@]}" ccache mold "$catch2" librapidcheck-dev redis-server nodejs npm)
-    lint_packages=("${test_packages[@]}" git python3 clang-format "$clang_tidy" shellcheck flake8 mypy)
+    test_packages=("${build_packages[@]}" ccache mold "$catch2" librapidcheck-dev redis-server nodejs npm python3)
+    # php and nginx keep WordPress from pulling in Apache.
+    full_test_packages=(
+        wordpress wordpress-theme-twentytwentythree php php-cgi php-mysql mariadb-server-core nginx
+        python3-django python3-gunicorn
+    )
+    lint_packages=("${test_packages[@]}" git clang-format "$clang_tidy" shellcheck flake8 mypy)
     bench_packages=(python3 wrk nginx libnginx-mod-http-lua lua-nginx-redis varnish haproxy redis-server)
 }
 
 # The system services that come with those packages. The scripts start private copies instead.
-services=(redis-server nginx varnish varnishncsa haproxy)
+services=({redis-server,nginx,varnish,varnishncsa,haproxy}.service phpsessionclean.timer)
 
 has_command() {
     command -v "$1" >/dev/null
@@ -36,7 +41,7 @@ has_package() {
 }
 
 has_service() {
-    systemctl list-unit-files "$1.service" 2>/dev/null | grep -q "^$1.service"
+    systemctl list-unit-files "$1" 2>/dev/null | grep -q "^$1"
 }
 
 as_root() {

@@ -1,0 +1,13 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# add_suite(NAME [PROPERTY VALUE]...) runs test_NAME.py in this folder of the build tree.
+function(add_suite name)
+  add_test(NAME suite/${name}
+    COMMAND ${CMAKE_COMMAND} -E env LEVEE_BINARY=$<TARGET_FILE:levee>
+            ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py --verbose)
+  set_tests_properties(suite/${name} PROPERTIES TIMEOUT 600 ${ARGN})
+endfunction()
+
+add_suite(conformance)
+add_suite(django LABELS full)
+add_suite(wordpress LABELS full)
