@@ -28,8 +28,9 @@ void Ledger::hear(std::size_t node, const Beat& beat, const BeatAnswer& answer, 
     Log& log = logs_[node];
     const bool was_reset = answer.cursor.epoch != beat.cursor.epoch;
     if (was_reset || answer.skipped) log.known_since = answer.since;
-    // A reset loses nothing that a proxy in touch was not told. A trim may.
-    if (answer.skipped && !was_reset) table_.doubt(answer.since);
+    // A reset loses nothing that a proxy in touch was not told. A trim may. So may a damaged record, which
+    // shows as a loss up to the clock: the log still holds it, so the next beat will acknowledge it.
+    if (answer.skipped && (!was_reset || answer.since >= answer.clock)) table_.doubt(answer.since);
     for (const Record& record : answer.records) table_.add(record, wall);
 
     log.cursor = answer.cursor;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -43,8 +44,8 @@ public:
     /// For a fetch that begins now.
     store::Mark mark() const { return {stamp_.load(), version_.load()}; }
 
-    /// The highest stamp that any record or doubt has had.
-    Stamp highest() const { return highest_.load(); }
+    /// The highest stamp that any record, doubt or fetch has had here.
+    Stamp highest() const { return std::max(highest_.load(), stamp_.load()); }
 
     /// A record that is here already changes nothing.
     void add(const Record& record, Time now);
