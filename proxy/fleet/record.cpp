@@ -4,6 +4,8 @@
 #include <cstring>
 #include <span>
 
+#include "http/text.hpp"
+#include "http/url.hpp"
 #include "policy/path.hpp"
 #include "store/entry.hpp"
 
@@ -32,8 +34,15 @@ Subject of_place(Subject::Kind kind, std::string_view place) {
 
 }  // namespace
 
+std::string_view without_default_ports(std::string_view host) {
+    return http::without_default_port(http::without_default_port(host, "http"), "https");
+}
+
 void spell_plainly(std::string& plain, std::string_view place) {
     policy::read_strictly(plain, place);
+    const std::string_view host = http::before(plain, '/');
+    const std::size_t kept = without_default_ports(host).size();
+    plain.erase(kept, host.size() - kept);
 }
 
 Subject Subject::url(std::string_view place) {

@@ -39,7 +39,11 @@ private:
     std::uint64_t value_ = 0xcbf29ce484222325;  // FNV-1a.
 };
 
-/// Replaces `plain` with the place, its escapes decoded, so that a purge finds it however they are spelt.
+/// A purge is for every scheme, so neither default port is part of a host.
+std::string_view without_default_ports(std::string_view host);
+
+/// Replaces `plain` with the place, without escapes or a default port, so that a purge finds it however it is
+/// spelt.
 void spell_plainly(std::string& plain, std::string_view place);
 
 /// One purge. It kills every entry that a subject matches and whose stamp is lower.

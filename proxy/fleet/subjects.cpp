@@ -23,9 +23,7 @@ std::optional<Place> read_place(std::string_view text) {
     const std::optional<http::Url> url = http::split_url(text);
     if (!url || !http::is_host(url->host)) return std::nullopt;
     Place place{"", fmt::format("{}{}", url->target.starts_with('/') ? "" : "/", url->target)};
-    // A purge is for every scheme, so neither default port is part of the host.
-    http::append_lower(place.host,
-                       http::without_default_port(http::without_default_port(url->host, "http"), "https"));
+    http::append_lower(place.host, without_default_ports(url->host));
     return place;
 }
 

@@ -1,5 +1,7 @@
 #include "policy/purge_order.hpp"
 
+#include <algorithm>
+#include <cstdint>
 #include <optional>
 
 #include <fmt/core.h>
@@ -89,15 +91,18 @@ bool read_path_pattern(std::string_view pattern, const std::string& site, PurgeO
     return true;
 }
 
+enum class Tags : std::uint8_t { none, soft, hard };
+
 /// Returns the name of a field whose pattern cannot be honoured.
-std::string_view read_tags(const http::Fields& fields, PurgeOrder& order, bool& has_tags) {
+std::string_view read_tags(const http::Fields& fields, PurgeOrder& order, Tags& tags) {
     for (const auto& [name, value] : fields) {
         if (is_one_of(name, "xkey", "xkey-purge", "xkey-softpurge", "surrogate-key", "cache-tag")) {
             order.tags.emplace_back(value);
-        } else if (is_one_of(name, "x-magento-tags-pattern", "x-cache-tags", "apiplatform-ban-regex")) {
+        } else if (is_one_of(name, "x-magento-tags-pattern", "x-cache-tags", "x-cache-tags-pattern",
+                             "apiplatform-ban-regex")) {
             if (!read_tag_pattern(value, order)) return name;
         } else if (is_one_of(name, "cache-tags", "purge-cache-tags")) {
-            if (value.find_first_of("(*\\^") == std::string_view::npos) {
+            if (value.find_first_of("^$*+?([{\\") == std::string_view::npos) {
                 read_tag_list(value, order);
             } else if (!read_tag_pattern(value, order)) {
                 return name;
@@ -105,7 +110,7 @@ std::string_view read_tags(const http::Fields& fields, PurgeOrder& order, bool& 
         } else {
             continue;
         }
-        has_tags = true;
+        tags = std::max(tags, http::iequals(name, "xkey-softpurge") ? Tags::soft : Tags::hard);
     }
     return {};
 }
@@ -142,18 +147,20 @@ bool is_purge_method(std::string_view method) {
 
 std::string read_purge_request(const http::Request& request, PurgeOrder& order) {
     const http::Fields& fields = request.fields;
-    order.soft = (fields.has("xkey-softpurge") && !fields.has("xkey-purge") && !fields.has("xkey")) ||
-                 fields.find("Fastly-Soft-Purge") == "1";
-    bool has_tags = false;
-    if (const std::string_view name = read_tags(fields, order, has_tags); !name.empty()) {
+    Tags tags = Tags::none;
+    if (const std::string_view name = read_tags(fields, order, tags); !name.empty()) {
         return cannot_honour(name, "whole tags joined by |");
     }
-    if (has_tags) return {};
+    order.soft = tags == Tags::soft || fields.find("Fastly-Soft-Purge") == "1";
+    if (tags != Tags::none) return {};
     if (request.method != "PURGE") return read_banned_url(fields, order);
 
     const std::string site = request.host.empty() ? "" : fmt::format("http://{}", request.host);
-    if (!http::iequals(fields.find("X-Purge-Method").value_or(""), "regex")) {
+    const std::string_view manner = fields.find("X-Purge-Method").value_or("default");
+    if (is_one_of(manner, "default", "exact")) {
         order.urls.push_back(site + std::string(request.target));
+    } else if (!http::iequals(manner, "regex")) {
+        return "Expected tags, or an X-Purge-Method of default, exact or regex.";
     } else if (!read_path_pattern(request.target, site, order)) {
         return cannot_honour("the target", "/prefix.*");
     }
