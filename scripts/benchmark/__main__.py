@@ -41,13 +41,14 @@ def positive(text: str) -> int:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter,
-        epilog="rows:\n" + "\n".join(f"  {name:<10}{row.title}" for name, row in ROWS.items()))
+        epilog="rows:\n" + "\n".join(f"  {name:<12}{row.title}" for name, row in ROWS.items()))
     add = parser.add_argument
     add("--rows", type=some_of(ROWS), default=list(ROWS), metavar="A,B", help="default: all")
     add("--contenders", type=some_of(CONTENDERS), default=CONTENDERS, metavar="A,B",
         help=f"default: {','.join(CONTENDERS)}")
-    add("--rounds", type=positive, default=5, help="of the CPU rows and the stampede; default: 5")
+    add("--rounds", type=positive, default=5, help="of the rows that repeat; default: 5")
     add("--seconds", type=positive, default=3, help="of one turn in a CPU row; default: 3")
+    add("--entries", type=positive, default=1_000_000, help="that the sweep row purges; default: 1000000")
     add("--levee", type=Path, metavar="PATH", help="measure this program, and build none")
     add("--json", action="store_true", help="print JSON; the tables go to standard error")
     return parser.parse_args()
@@ -86,8 +87,9 @@ def main() -> int:
     contenders = [peer for peer in PEERS if peer.name in options.contenders]
     if Levee.name in options.contenders:
         contenders.insert(0, Levee((options.levee or build_levee()).resolve()))
+    plan = Plan(contenders, options.rounds, options.seconds, options.entries)
     try:
-        return asyncio.run(measure(options, Plan(contenders, options.rounds, options.seconds)))
+        return asyncio.run(measure(options, plan))
     except Void as failure:
         sys.exit(str(failure))
     except asyncio.CancelledError:

@@ -34,9 +34,12 @@ class Response:
             raise Void(f"got {self.status} with {len(self.body)} bytes, not 200 with {size}")
         return self
 
+    def is_hit(self) -> bool:
+        return "; hit" in self.fields.get("cache-status", "")
 
-def request(path: str, fields: dict[str, str] = BROWSER) -> bytes:
-    lines = [f"GET {path} HTTP/1.1", *(f"{name}: {value}" for name, value in fields.items()), "", ""]
+
+def request(path: str, fields: dict[str, str] = BROWSER, method: str = "GET") -> bytes:
+    lines = [f"{method} {path} HTTP/1.1", *(f"{name}: {value}" for name, value in fields.items()), "", ""]
     return "\r\n".join(lines).encode()
 
 
@@ -65,7 +68,13 @@ class Connection:
     writer: asyncio.StreamWriter
 
     async def get(self, path: str, fields: dict[str, str] = BROWSER) -> Response:
-        self.writer.write(request(path, fields))
+        return await self.ask(request(path, fields))
+
+    async def post(self, path: str, body: bytes = b"", fields: dict[str, str] = BROWSER) -> Response:
+        return await self.ask(request(path, fields | {"Content-Length": str(len(body))}, "POST") + body)
+
+    async def ask(self, message: bytes) -> Response:
+        self.writer.write(message)
         async with asyncio.timeout(10):
             return await read_response(self.reader)
 

@@ -7,7 +7,7 @@ from . import wrk
 from .client import get_all
 from .contenders import Contender, Levee, Proxy, Setup
 from .lab import Lab, Void
-from .origins import FastOrigin
+from .origins import LONG_LIVED, FastOrigin
 from .redis import start_nodes
 from .row import Plan, Result
 
@@ -27,7 +27,7 @@ class Cost:
     async def measure(self, plan: Plan) -> Result:
         result = Result()
         with Lab() as lab:
-            origin = FastOrigin(self.size, "public, max-age=3600" if self.cacheable else "no-store")
+            origin = FastOrigin(self.size, LONG_LIVED if self.cacheable else "no-store")
             await origin.start(lab, LOAD_CPU)
             redis = [] if self.memory else await start_nodes(lab, [1], LOAD_CPU)
             setup = Setup(origin.port, redis, self.memory, self.cacheable, SERVER_CPU)
@@ -55,13 +55,16 @@ class Cost:
         trials = []
         for tuning in contender.tunings:
             proxy = await contender.start(lab, replace(setup, tuning=tuning))
-            for _ in range(2):  # A cache may admit a URL only on its second request.
-                await get_all(proxy.port, (f"{PREFIX}{index}" for index in range(self.urls)), self.size)
+            await self.fill(proxy)
             trials.append((await self.cost(proxy, origin, seconds=1), proxy, tuning))
         (_, best, tuning), *others = sorted(trials, key=lambda trial: trial[0])
         for _, other, _ in others:
             other.process.kill()
         return best, tuning
+
+    async def fill(self, proxy: Proxy) -> None:
+        for _ in range(2):  # A cache may admit a URL only on its second request.
+            await get_all(proxy.port, (f"{PREFIX}{index}" for index in range(self.urls)), self.size)
 
     async def cost(self, proxy: Proxy, origin: FastOrigin, seconds: int) -> float:
         """One turn, in microseconds a request."""

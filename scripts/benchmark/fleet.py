@@ -11,7 +11,7 @@ from .client import BROWSER, connect, get_all, get_json, request
 from .contenders import Contender, Levee, Proxy, Setup
 from .crowd import arrival, connect_crowd
 from .lab import Lab, Void
-from .origins import ScriptedOrigin
+from .origins import ScriptedOrigin, answered_at
 from .redis import Node, start_nodes
 from .row import Figures, Plan, Result
 from .traffic import Traffic
@@ -93,9 +93,8 @@ async def expiry(fleet: Fleet) -> Figures:
     ports = [proxy.port for proxy in fleet.proxies]
     async with Traffic(path, origin.size, pause=0.02).to(ports * 5) as traffic:
         await asyncio.sleep(16)
-    if traffic.errors:
-        raise Void(f"{traffic.errors} requests failed")
-    ages = [answer.asked - float(answer.response.fields["x-answered"]) for answer in traffic.answers]
+    traffic.check()
+    ages = [answer.asked - answered_at(answer.response) for answer in traffic.answers]
     return {
         "requests": len(traffic.answers),
         "fetches": len(origin.fetches),

@@ -61,6 +61,17 @@ class Process:
                 times[pid] = time.clock_gettime_ns(clock)
         return times
 
+    def resident_bytes(self) -> int:
+        return int(Path(f"/proc/{self.popen.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    @contextlib.contextmanager
+    def frozen(self) -> Iterator[None]:
+        self.popen.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.popen.send_signal(signal.SIGCONT)
+
     async def until(self, ready: Callable[[], Awaitable[bool]]) -> None:
         deadline = time.monotonic() + 30
         while self.popen.poll() is None and time.monotonic() < deadline:

@@ -7,10 +7,13 @@ import time
 from dataclasses import dataclass, field
 from email.utils import formatdate
 
-from .client import get, read_head
+from .client import Response, get, read_head
 from .contenders import HEALTH
 from .lab import FAILURES, LOOPBACK, Lab, free_port
 from .nginx import nginx_command
+
+LONG_LIVED = "public, max-age=3600"
+FORMS = "/form/"  # Where the fast origin takes a POST.
 
 
 @dataclass
@@ -22,7 +25,7 @@ class FastOrigin:
     port: int = field(default_factory=free_port)
     own_requests: int = 0
 
-    async def start(self, lab: Lab, cpu: int) -> None:
+    async def start(self, lab: Lab, cpu: int | None = None) -> None:
         folder = lab.folder("origin")
         (folder / "body").write_bytes(os.urandom(self.size))
         (folder / "body").chmod(0o644)
@@ -31,6 +34,7 @@ class FastOrigin:
                 listen {LOOPBACK}:{self.port};
                 root {folder};
                 location / {{ try_files /body =404; add_header Cache-Control "{self.cache_control}"; }}
+                location {FORMS} {{ return 204; }}
                 location = /status {{ stub_status; }}
             }}
         """)
@@ -86,3 +90,8 @@ class ScriptedOrigin:
             f"Cache-Control: public, max-age={self.max_age}\r\n"
             f"X-Answered: {now}\r\n\r\n"
         ).encode() + bytes(self.size)
+
+
+def answered_at(response: Response) -> float:
+    """When the scripted origin gave this response."""
+    return float(response.fields["x-answered"])

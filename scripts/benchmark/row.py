@@ -1,12 +1,12 @@
 """What every row of the benchmark is given, and gives back."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from .contenders import Contender
-from .lab import FAILURES
+from .contenders import Contender, Levee
+from .lab import FAILURES, Lab, Void
 
 Figures = dict[str, float]
 
@@ -16,6 +16,7 @@ class Plan:
     contenders: Sequence[Contender]
     rounds: int
     seconds: int
+    entries: int
 
 
 @dataclass
@@ -35,8 +36,31 @@ class Result:
             self.void[name] = str(failure) or type(failure).__name__
 
 
+def spread(label: str, seconds: Sequence[float]) -> Figures:
+    if not seconds:
+        raise Void(f"{label}: nothing was timed")
+    ms = sorted(1000 * each for each in seconds)
+    return {f"{label}: median ms": ms[len(ms) // 2], f"{label}: p99 ms": ms[len(ms) * 99 // 100]}
+
+
 class Row(Protocol):
     @property
     def title(self) -> str: ...
 
     async def measure(self, plan: Plan) -> Result: ...
+
+
+@dataclass(frozen=True)
+class LeveeRow:
+    """A row for Levee alone, which starts its own servers."""
+
+    title: str
+    play: Callable[[Lab, Levee, Plan], Awaitable[Figures]]
+
+    async def measure(self, plan: Plan) -> Result:
+        result = Result()
+        for contender in plan.contenders:
+            if isinstance(contender, Levee):
+                with result.voiding(contender.name), Lab() as lab:
+                    result.figures[contender.name] = await self.play(lab, contender, plan)
+        return result

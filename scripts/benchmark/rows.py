@@ -1,8 +1,11 @@
 """Everything that is measured, under the names that --rows takes."""
 
 from .cost import Cost
+from .faults import frozen_node, takeover
 from .fleet import Scenario, balance, expiry, hot_key, jitter, stampede
-from .row import Row
+from .posts import post_seen, post_stream
+from .purges import hot_purge, purge_latency, records, sweep
+from .row import LeveeRow, Row
 
 ROWS: dict[str, Row] = {
     "hit": Cost("1 KiB hit, 1,000 URLs", size=1024, urls=1000),
@@ -16,4 +19,12 @@ ROWS: dict[str, Row] = {
     "balance": Scenario("10,000 keys on weights 1, 1, 1, 2", balance, proxies=2, weights=[1, 1, 1, 2]),
     "jitter": Scenario("1,000 entries filled together with max-age=1000", jitter, max_age=1000),
     "hot-key": Scenario("one hot key on 5 nodes, memory tier off", hot_key, weights=[1] * 5, memory=False),
+    "purge": Scenario("purges of one entry, 4 proxies, 3 nodes", purge_latency, proxies=4),
+    "sweep": LeveeRow("purges of a large prefix, 4 proxies, 3 nodes", sweep),
+    "hot-purge": Scenario("purges of a hot key under load, 4 proxies", hot_purge, proxies=4, delay=0.02),
+    "records": LeveeRow("1 KiB hit with 100,000 purge records and with none", records),
+    "post": Scenario("a POST, then GETs through 2 proxies", post_seen, proxies=2),
+    "posts": LeveeRow("5,000 POSTs a second, 2 proxies, 3 nodes", post_stream),
+    "takeover": Scenario("the lease holder of 4 proxies is killed", takeover, proxies=4, delay=1),
+    "frozen": Scenario("one of 3 nodes freezes, memory tier off", frozen_node, memory=False),
 }

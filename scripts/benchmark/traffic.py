@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 
 from .client import Response, connect
-from .lab import FAILURES
+from .lab import FAILURES, Void
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,10 @@ class Traffic:
         finally:
             self.running = False
             await clients
+
+    def check(self) -> None:
+        if self.errors:
+            raise Void(f"{self.errors} requests failed")
 
     async def keep_asking(self, port: int) -> None:
         while self.running:
