@@ -14,7 +14,7 @@ fi
 
 build_packages=(
     g++ cmake ninja-build pkg-config "${boost[@]}" libhiredis-dev libyaml-cpp-dev libcli11-dev libxxhash-dev
-    libspdlog-dev libfmt-dev zlib1g-dev libbrotli-dev libzstd-dev
+    libspdlog-dev libfmt-dev zlib1g-dev libbrotli-dev libzstd-dev libssl-dev
 )
 # shellcheck disable=SC2034  # The scripts that source this file read these.
 {

@@ -1,12 +1,14 @@
 #include "admin/api.hpp"
 
 #include <boost/json/parse.hpp>
+#include <boost/json/value_from.hpp>
 #include <fmt/core.h>
 
 #include "admin/explain.hpp"
 #include "admin/metrics.hpp"
 #include "admin/purge.hpp"
 #include "admin/reports.hpp"
+#include "admin/ring.hpp"
 #include "cache/serve.hpp"
 #include "http/url.hpp"
 #include "server/token.hpp"
@@ -18,13 +20,35 @@ namespace json = boost::json;
 
 constexpr std::size_t max_body_size = 4 * config::MiB;
 
-using Action = Task<Answer> (*)(cache::Worker&, const json::object&);
-
-Action action_at(std::string_view path) {
-    if (path == "/explain") return explain;
-    if (path == "/purge") return purge;
-    return nullptr;
+Task<Answer> reload(Call& call) {
+    const Reloaded result = co_await call.context.reload();
+    if (!result.error.empty()) co_return error_answer(400, printable(result.error));
+    json::object report;
+    report["reloaded"] = true;
+    report["needs_restart"] = json::value_from(result.needs_restart);
+    co_return json_answer(report);
 }
+
+enum class Body : bool { json, raw };
+
+struct Endpoint {
+    std::string_view method;
+    std::string_view path;  ///< One that ends in `*` is a prefix.
+    Task<Answer> (*answer)(Call&);
+    Body body = Body::json;
+
+    bool is_at(std::string_view asked) const {
+        return path.ends_with('*') ? asked.starts_with(path.substr(0, path.size() - 1)) : asked == path;
+    }
+};
+
+constexpr Endpoint endpoints[] = {
+    {"GET", "/health", get_health},     {"GET", "/metrics", get_metrics},
+    {"GET", "/hot-keys", get_hot_keys}, {"POST", "/explain", explain},
+    {"POST", "/purge", purge},          {"GET", "/ring", get_ring},
+    {"PUT", "/ring", put_ring},         {"POST", "/ring/rollback", roll_back},
+    {"POST", "/repair", repair},        {"POST", "/reload", reload},
+};
 
 /// Whether a web page could have had this name resolve to the listener. It cannot do that with an address.
 bool is_foreign_name(std::string_view host) {
@@ -33,41 +57,7 @@ bool is_foreign_name(std::string_view host) {
            name.find_first_not_of("0123456789.") != std::string_view::npos;
 }
 
-void send(const Answer& answer, cache::Client& client) {
-    std::string& head = cache::write_own_head(client, answer.status, answer.content_type);
-    if (answer.status == 401) head += "WWW-Authenticate: Bearer\r\n";
-    client.respond(answer.status, answer.body);
-}
-
-Task<Answer> post(Action action, cache::Worker& worker, const http::Request& request, cache::Client& client) {
-    std::string body;
-    for (bool last = !request.framing.has_body(); !last;) {
-        const cache::Client::Upload read = co_await client.read_body();
-        if (read.flaw != http::Flaw::none) co_return error_answer(status_of(read.flaw), describe(read.flaw));
-        if (body.append(read.data).size() > max_body_size)
-            co_return error_answer(413, "expected a body of at most 4 MiB");
-        last = read.last;
-    }
-    boost::system::error_code error;
-    const json::value question = json::parse(body, error);
-    if (!question.is_object()) co_return error_answer(400, "expected a JSON object as the body");
-    co_return co_await action(worker, question.get_object());
-}
-
-}  // namespace
-
-Task<> Api::answer(policy::Inquiry& inquiry, cache::Client& client) {
-    std::optional<Answer> answer = objection_to(inquiry.request);
-    if (!answer) answer = co_await route(inquiry.request, client);
-    send(*answer, client);
-}
-
-void Api::refuse(http::Flaw flaw, cache::Client& client) {
-    send(error_answer(status_of(flaw), describe(flaw)), client);
-}
-
-std::optional<Answer> Api::objection_to(const http::Request& request) const {
-    const std::string& token = worker_.cache.config.admin.token;
+std::optional<Answer> objection_to(const http::Request& request, const std::string& token) {
     if (!token.empty()) {
         if (server::bears_token(request, token)) return std::nullopt;
         return error_answer(401, "expected Authorization: Bearer and the admin token");
@@ -81,26 +71,63 @@ std::optional<Answer> Api::objection_to(const http::Request& request) const {
     return std::nullopt;
 }
 
-std::optional<Answer> Api::get(std::string_view path) const {
-    const cache::Cache& cache = worker_.cache;
-    if (path == "/health") return json_answer(health(cache, workers_.phase));
-    if (path == "/metrics")
-        return Answer{200, metrics(cache, workers_), "text/plain; version=0.0.4; charset=utf-8"};
-    if (path == "/hot-keys") return json_answer(hot_keys(cache));
-    if (path == "/ring") return json_answer(ring(cache));
-    return std::nullopt;
+Answer no_such_call(std::string_view path) {
+    std::string methods;
+    std::string calls;
+    for (const Endpoint& endpoint : endpoints) {
+        if (endpoint.is_at(path)) methods.append(methods.empty() ? "" : " or ").append(endpoint.method);
+        calls += fmt::format("{}{} {}", calls.empty() ? "" : ", ", endpoint.method, endpoint.path);
+    }
+    return methods.empty() ? error_answer(404, "expected one of " + calls)
+                           : error_answer(405, "expected " + methods);
 }
 
-Task<Answer> Api::route(const http::Request& request, cache::Client& client) {
-    if (const Action action = action_at(request.path())) {
-        if (request.method != "POST") co_return error_answer(405, "expected POST");
-        co_return co_await post(action, worker_, request, client);
+/// Returns what is wrong with it, or nothing.
+Task<std::optional<Answer>> read_json(Call& call) {
+    std::string body;
+    for (bool last = false; !last;) {
+        const cache::Client::Upload read = co_await call.client.read_body();
+        if (read.flaw != http::Flaw::none) co_return error_answer(status_of(read.flaw), describe(read.flaw));
+        if (body.append(read.data).size() > max_body_size)
+            co_return error_answer(413, "expected a body of at most 4 MiB");
+        last = read.last;
     }
-    std::optional<Answer> answer = get(request.path());
-    if (!answer)
-        co_return error_answer(404, "expected /health, /metrics, /hot-keys, /ring, /purge or /explain");
-    if (request.method != "GET" && request.method != "HEAD") co_return error_answer(405, "expected GET");
-    co_return std::move(*answer);
+    boost::system::error_code error;
+    json::value parsed = json::parse(body, error);
+    if (!parsed.is_object()) co_return error_answer(400, "expected a JSON object as the body");
+    call.body = std::move(parsed.get_object());
+    co_return std::nullopt;
+}
+
+Task<Answer> dispatch(Call& call) {
+    const http::Request& request = call.request;
+    const std::string_view method = request.method == "HEAD" ? "GET" : request.method;
+    const auto endpoint = std::ranges::find_if(
+        endpoints, [&](const Endpoint& one) { return one.method == method && one.is_at(request.path()); });
+    std::optional<Answer> objection = objection_to(request, call.context.worker.config->admin.token);
+    if (!objection && endpoint == std::end(endpoints)) objection = no_such_call(request.path());
+    if (!objection && endpoint->body == Body::json && request.framing.has_body())
+        objection = co_await read_json(call);
+    if (objection) co_return std::move(*objection);
+    co_return co_await endpoint->answer(call);
+}
+
+void send(const Answer& answer, cache::Client& client) {
+    std::string& head = cache::write_own_head(client, answer.status, answer.content_type);
+    if (answer.status == 401) head += "WWW-Authenticate: Bearer\r\n";
+    client.respond(answer.status, answer.body);
+}
+
+}  // namespace
+
+Task<> Api::answer(policy::Inquiry& inquiry, cache::Client& client) {
+    Call call{context_, inquiry.request, client};
+    const Answer answer = co_await dispatch(call);
+    send(answer, client);
+}
+
+void Api::refuse(http::Flaw flaw, cache::Client& client) {
+    send(error_answer(status_of(flaw), describe(flaw)), client);
 }
 
 }  // namespace levee::admin

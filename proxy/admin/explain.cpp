@@ -23,16 +23,18 @@ std::optional<std::string> head_for(const json::object& question, const config::
     if (url == nullptr || !url->is_string()) return std::nullopt;
     const std::string_view text = http::before(url->get_string(), '#');
     const std::optional<http::Url> parts = http::split_url(text);
-    std::string head =
-        fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\n", text, parts ? parts->host : config.listen.text());
+    std::string head = fmt::format("GET {} HTTP/1.1\r\n", text);
+    bool has_host = false;
     if (parts && http::iequals(parts->scheme, "https")) head += "X-Forwarded-Proto: https\r\n";
     if (const json::value* headers = question.if_contains("headers")) {
         if (!headers->is_array()) return std::nullopt;
         for (const json::value& line : headers->get_array()) {
             if (!line.is_string()) return std::nullopt;
             head.append(line.get_string()).append("\r\n");
+            has_host = has_host || http::istarts_with(line.get_string(), "Host:");
         }
     }
+    if (!has_host) http::append_field(head, "Host", parts ? parts->host : config.listen.text());
     return head + "\r\n";
 }
 
@@ -54,7 +56,7 @@ public:
         report["route"] = inquiry.route->name;
         report["key"] = printable(inquiry.key);
         report["nodes"] =
-            nodes_of(worker.cache, store::place_of(inquiry.key), worker.heat.is_hot(inquiry.key));
+            nodes_of(worker.shared.layout(), store::place_of(inquiry.key), worker.heat.is_hot(inquiry.key));
         report["credentials"] = name_of(inquiry.credentials);
     }
 
@@ -132,8 +134,10 @@ private:
 
 }  // namespace
 
-Task<Answer> explain(cache::Worker& worker, const json::object& question) {
-    const std::optional<std::string> head = head_for(question, worker.cache.config);
+Task<Answer> explain(Call& call) {
+    cache::Worker& worker = call.context.worker;
+    const std::shared_ptr<const config::Config> config = worker.config;
+    const std::optional<std::string> head = head_for(call.body, *config);
     if (!head)
         co_return error_answer(400, R"(expected {"url": "http://host/path", "headers": ["Name: value"]})");
     policy::Inquiry inquiry;
@@ -143,7 +147,7 @@ Task<Answer> explain(cache::Worker& worker, const json::object& question) {
         co_return error_answer(
             400, fmt::format("expected a URL or a path, and valid headers. {}", http::describe(flaw)));
     }
-    examine(inquiry, worker.cache.config.routes);
+    examine(inquiry, config->routes);
     Explanation explanation(worker, inquiry);
     co_await explanation.investigate();
     co_return json_answer(explanation.report);

@@ -40,43 +40,38 @@ private:
 };
 
 template <class Get>
-std::int64_t sum(const server::Workers& workers, Get get) {
-    std::int64_t total = 0;
-    workers.each([&](const cache::Worker& worker) { total += get(worker); });
+std::int64_t sum(const Context& context, Get get) {
+    std::int64_t total = get(context.worker);
+    context.workers.each([&](const cache::Worker& worker) { total += get(worker); });
     return total;
 }
 
-void write_requests(Page& page, const server::Workers& workers) {
+void write_requests(Page& page, const Context& context) {
     page.metric("requests_total", "Requests, by what became of them.");
     for (std::size_t outcome = 0; outcome < count_of<cache::Outcome>; ++outcome) {
         page.sample("outcome", name_of(static_cast<cache::Outcome>(outcome)),
-                    sum(workers, [&](const auto& worker) { return worker.stats.requests[outcome].value(); }));
+                    sum(context, [&](const auto& worker) { return worker.stats.requests[outcome].value(); }));
     }
     const auto total = [&](std::string_view name, std::string_view help, net::Counter Stats::*counter) {
-        page.metric(name, help).sample(sum(workers, [&](const auto& worker) {
+        page.metric(name, help).sample(sum(context, [&](const auto& worker) {
             return (worker.stats.*counter).value();
         }));
     };
     total("waiters", "Requests that are waiting on a fill.", &Stats::waiters);
     total("lease_waiters", "Fills that are waiting for another proxy's.", &Stats::lease_waiters);
+    total("origin_requests_total", "Requests sent to an origin.", &Stats::origin_requests);
     total("refreshes_total", "Fetches that renewed an entry in the background.", &Stats::refreshes);
     total("compressions_total", "Bodies compressed.", &Stats::compressions);
     total("invalidations_total", "Responses that made entries out of date.", &Stats::invalidations);
     total("purges_total", "Purges that the whole fleet had when they were answered.", &Stats::purges);
     total("purges_incomplete_total", "Purges that were answered with 202.", &Stats::incomplete_purges);
-    page.metric("connections", "Open client connections.").sample(workers.connections.load());
+    page.metric("connections", "Open client connections.").sample(context.workers.connections.load());
 }
 
-void write_origins(Page& page, const cache::Cache& cache, const server::Workers& workers) {
-    page.metric("origin_requests_total", "Requests sent to an origin.")
-        .sample(sum(workers, [](const auto& worker) {
-            std::int64_t requests = 0;
-            for (const origin::Pool& pool : worker.pools) requests += pool.requests.value();
-            return requests;
-        }));
+void write_origins(Page& page, const cache::Cache& cache, const config::Config& config) {
     const auto total = [&](std::string_view name, std::string_view help, auto get) {
         std::size_t count = 0;
-        for (const origin::Origin& origin : cache.origins) count += get(origin);
+        for (const origin::Origin* origin : cache.origins_of(config)) count += get(*origin);
         page.metric(name, help).sample(count);
     };
     total("origin_fills", "Fills that are waiting for a head.",
@@ -108,9 +103,17 @@ void write_purges(Page& page, const fleet::Purges& purges) {
 }
 
 void write_redis(Page& page, const cache::Cache& cache) {
+    const auto layout = cache.topology.layout();
+    page.metric("ring_version", "The version of the ring.").sample(layout->version);
+    page.metric("ring_changing", "Whether a change of the ring is under way.")
+        .sample(layout->next != nullptr);
+    page.metric("ring_moved_reads_total", "Reads of keys that were switching nodes.")
+        .sample(cache.topology.moved_reads.load());
+    page.metric("ring_fallback_reads_total", "Those of them that only the old node could answer.")
+        .sample(cache.topology.fallback_reads.load());
     const auto by_node = [&](std::string_view name, std::string_view help, auto get) {
         page.metric(name, help);
-        for (const Node& node : cache.placement.nodes()) page.sample("node", node.config.name, get(node));
+        for (const Node* node : layout->nodes()) page.sample("node", node->config.name, get(*node));
     };
     by_node("redis_up", "Whether the node answers.", [](const Node& node) { return node.up(); });
     by_node("redis_reads_total", "Lookups sent to the node.",
@@ -119,20 +122,24 @@ void write_redis(Page& page, const cache::Cache& cache) {
             [](const Node& node) { return node.refusals.load(); });
     by_node("redis_dropped_total", "Commands dropped because the node's queue was full.",
             [](const Node& node) { return node.dropped.load(); });
+    by_node("redis_resets_total", "Times that the node was found to have lost its data.",
+            [](const Node& node) { return node.resets.count(); });
     by_node("redis_corrupt_total", "Values that were damaged, and deleted.",
-            [](const Node& node) { return node.corrupt.load(); });
+            [](const Node& node) { return node.corrupt.count(); });
 }
 
 }  // namespace
 
-std::string metrics(const cache::Cache& cache, const server::Workers& workers) {
+Task<Answer> get_metrics(Call& call) {
+    const cache::Cache& cache = call.context.worker.cache;
     Page page;
-    write_requests(page, workers);
-    write_origins(page, cache, workers);
+    write_requests(page, call.context);
+    write_origins(page, cache, *call.context.worker.config);
     write_memory(page, cache);
     write_purges(page, cache.purges);
     write_redis(page, cache);
-    return page.text;
+    Answer answer{200, std::move(page.text), "text/plain; version=0.0.4; charset=utf-8"};
+    co_return answer;
 }
 
 }  // namespace levee::admin

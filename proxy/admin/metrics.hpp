@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "server/workers.hpp"
+#include "admin/call.hpp"
 
 namespace levee::admin {
 
 /// In the Prometheus text format.
-std::string metrics(const cache::Cache& cache, const server::Workers& workers);
+Task<Answer> get_metrics(Call& call);
 
 }  // namespace levee::admin

@@ -38,14 +38,14 @@ std::string_view read_member(std::string_view name, const json::value& value, po
 
 }  // namespace
 
-Task<Answer> purge(cache::Worker& worker, const json::object& question) {
+Task<Answer> purge(Call& call) {
     policy::PurgeOrder order;
-    for (const auto& member : question) {
+    for (const auto& member : call.body) {
         const std::string_view expected = read_member(member.key(), member.value(), order);
         if (!expected.empty())
             co_return error_answer(400, fmt::format("{}: expected {}", printable(member.key()), expected));
     }
-    const cache::Purged purged = co_await cache::purge(worker, order);
+    const cache::Purged purged = co_await cache::purge(call.context.worker, order);
     if (!purged.refusal.empty()) co_return error_answer(400, printable(purged.refusal));
     co_return json_answer({{"complete", purged.complete}}, purged.complete ? 200 : 202);
 }

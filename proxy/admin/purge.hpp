@@ -1,11 +1,10 @@
 #pragma once
 
-#include "admin/answer.hpp"
-#include "cache/cache.hpp"
+#include "admin/call.hpp"
 
 namespace levee::admin {
 
 /// For any of `{"urls": [], "prefixes": [], "tags": [], "all": true}`, and `"soft": true`.
-Task<Answer> purge(cache::Worker& worker, const boost::json::object& question);
+Task<Answer> purge(Call& call);
 
 }  // namespace levee::admin

@@ -1,5 +1,7 @@
 #include "cache/cache.hpp"
 
+#include <ranges>
+
 #include <fmt/core.h>
 
 #include "fleet/scripts.hpp"
@@ -19,29 +21,46 @@ std::vector<redis::Script> all_scripts() {
 
 }  // namespace
 
-Cache::Cache(const config::Config& settings, std::size_t workers)
-    : config(settings),
-      name(fmt::format("{:016x}", net::random_seed())),
+Cache::Cache(const config::Config& config, std::size_t workers)
+    : name(fmt::format("{:016x}", net::random_seed())),
       memory(config.memory_size, workers, net::random_seed()),
-      placement(config, all_scripts()),
+      topology(config, all_scripts()),
       hot_keys(config.hot_keys),
       lease_board(fmt::format("{}:proxy:{}", config.redis.key_namespace, name)),
-      origins(config.origins.begin(), config.origins.end()),
       purges(config, name),
       flights(net::random_seed()),
       uncacheable(net::random_seed()),
       workshop(config.workers),
       compressions(compressions_a_worker * config.workers, 0),
-      spool_health("spool directory " + config.clients.spool_directory, "takes no uploads",
-                   "takes uploads again") {}
+      spool_health("the spool directory", "takes no uploads", "takes uploads again") {}
 
-Worker::Worker(Cache& shared_by_all, net::Loop& own_loop, std::size_t index)
+void Cache::enrol_origins(config::Config& config) {
+    for (policy::Route& route : config.routes)
+        route.origin = origins.get(config.origins[route.origin]).number;
+}
+
+std::vector<origin::Origin*> Cache::origins_of(const config::Config& config) const {
+    std::vector<origin::Origin*> used;
+    for (const policy::Route& route : config.routes | std::views::reverse) {
+        if (std::ranges::count(used, &origins[route.origin]) == 0) used.push_back(&origins[route.origin]);
+    }
+    return used;
+}
+
+Worker::Worker(Cache& shared_by_all, net::Loop& own_loop, std::size_t index,
+               std::shared_ptr<const config::Config> first_config)
     : cache(shared_by_all),
+      config(std::move(first_config)),
       loop(own_loop),
       reader(cache.memory.reader(index)),
       heat(loop, cache.hot_keys, dice),
-      shared(loop, cache.placement, store::hot_copy_life(cache.config.hot_keys)) {
-    for (origin::Origin& origin : cache.origins) pools.emplace_back(loop, origin);
+      shared(loop, cache.topology, store::hot_copy_life(config->hot_keys)) {}
+
+origin::Pool& Worker::pool_for(std::size_t origin) {
+    if (origin >= pools.size()) pools.resize(origin + 1);
+    if (!pools[origin])
+        pools[origin] = std::make_unique<origin::Pool>(loop, cache.origins[origin], &stats.origin_requests);
+    return *pools[origin];
 }
 
 }  // namespace levee::cache

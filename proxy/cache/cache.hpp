@@ -2,7 +2,7 @@
 
 #include <array>
 #include <atomic>
-#include <deque>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -26,16 +26,21 @@ namespace levee::cache {
 
 /// What all the workers of a process share.
 struct Cache {
-    Cache(const config::Config& settings, std::size_t workers);
+    /// It keeps references to the settings that take a restart.
+    Cache(const config::Config& config, std::size_t workers);
 
-    const config::Config& config;
+    /// Has the routes name their origins by this process's numbers, which stay the same through reloads.
+    /// Throws std::runtime_error if an origin's TLS files cannot be used.
+    void enrol_origins(config::Config& config);
+    std::vector<origin::Origin*> origins_of(const config::Config& config) const;
+
     const std::string name;  ///< Tells this process from the rest of the fleet.
 
     store::MemoryTier memory;
-    store::Placement placement;
+    store::Topology topology;
     store::HotKeys hot_keys;
     store::LeaseBoard lease_board;
-    std::deque<origin::Origin> origins;
+    net::Registry<origin::Origin> origins;
 
     fleet::Purges purges;
     std::atomic<std::uint64_t> sweeps_wanted = 0;
@@ -57,25 +62,30 @@ struct Stats {
     net::Counter refreshes;
     net::Counter compressions;
     net::Counter invalidations;
+    net::Counter origin_requests;
     net::Counter purges;
     net::Counter incomplete_purges;
 };
 
 /// What one loop has to itself.
 struct Worker {
-    Worker(Cache& shared_by_all, net::Loop& own_loop, std::size_t index);
+    Worker(Cache& shared_by_all, net::Loop& own_loop, std::size_t index,
+           std::shared_ptr<const config::Config> first_config);
 
-    origin::Pool& pool_for(const policy::Inquiry& inquiry) { return pools[inquiry.route->origin]; }
+    origin::Pool& pool_for(const policy::Inquiry& inquiry) { return pool_for(inquiry.route->origin); }
+    origin::Pool& pool_for(std::size_t origin);
 
     fleet::Base base() { return {loop, shared, dice}; }
 
     Cache& cache;
+    std::shared_ptr<const config::Config>
+        config;  ///< A reload replaces it, so no reference may outlast a wait.
     net::Loop& loop;
     store::Reader& reader;
     net::Dice dice;
     store::Heat heat;
     store::SharedTier shared;
-    std::deque<origin::Pool> pools;
+    std::vector<std::unique_ptr<origin::Pool>> pools;
     Stats stats;
 
     std::string variant;      ///< Scratch space, so that a lookup allocates nothing.

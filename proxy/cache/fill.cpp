@@ -9,6 +9,7 @@
 #include "policy/forwarding.hpp"
 #include "policy/stored_head.hpp"
 #include "policy/tags.hpp"
+#include "policy/validators.hpp"
 #include "policy/vary.hpp"
 
 namespace levee::cache {
@@ -16,18 +17,6 @@ namespace levee::cache {
 using origin::Failure;
 using policy::Storability;
 using Stage = News::Stage;
-
-namespace {
-
-/// A 304 that names another version does not vouch for the stored one (RFC 9111, 4.3.4).
-bool validates(const http::Response& not_modified, const http::Response& stored) {
-    const auto opaque = [](std::string_view etag) { return etag.substr(etag.starts_with("W/") ? 2 : 0); };
-    const auto named = not_modified.fields.find("ETag");
-    const auto kept = stored.fields.find("ETag");
-    return !named || !kept || opaque(*named) == opaque(*kept);
-}
-
-}  // namespace
 
 bool can_be_reused(const policy::Terms& terms, Time now) {
     return terms.expires + terms.stale_while_revalidate > now;
@@ -86,6 +75,7 @@ Task<> Fill::fetch() {
     };
     origin::Pool& pool = worker_.pool_for(inquiry_);
     mark_ = co_await cache_.purges.mark(worker_.loop);
+    if (lease_) lease_->overtaken = [this] { return is_overtaken(); };
     // After the mark: a purge that this does not see will kill the new entry too.
     bool conditional = known_ && known_->terms().has_validator &&
                        Judge(worker_, inquiry_)(*known_) < Verdict::not_for_credentials;
@@ -104,13 +94,28 @@ Task<> Fill::fetch() {
             co_await end_failed(failure);
         } else if (!conditional || call.response().status != 304) {
             co_await take_response(std::move(call));
-        } else if (validates(call.response(), stored)) {
+        } else if (policy::validates(call.response(), stored)) {
             co_await take_not_modified(call, std::move(stored));
         } else {
             continue;
         }
         co_return;
     }
+}
+
+/// Until the head has come, the tags are taken to be those of the entry before.
+bool Fill::is_overtaken() const {
+    const fleet::PurgeTable& table = cache_.purges.table();
+    if (table.version() == mark_.version) return false;
+    store::EntryRef outline = head_;
+    if (!outline) {
+        outline = store::Entry::make({.stamp = mark_.stamp},
+                                     {.key = inquiry_.key, .tags = known_ ? known_->tags() : ""});
+        outline->set_checked(mark_.version);
+    }
+    const bool purged = table.standing(*outline).kind == fleet::Standing::Kind::purged;
+    if (purged) flight_->close();
+    return purged;
 }
 
 policy::Assessment Fill::assess(const origin::Call& call, const http::Response& response) {
@@ -193,14 +198,14 @@ Task<> Fill::take_not_modified(const origin::Call& call, http::Response stored) 
 Task<> Fill::end_unstorable(Storability storability, int status) {
     const Time now = net::wall_clock();
     if (status < 500) cache_.uncacheable.mark(inquiry_, now);
+    co_await end_lease_first(fmt::format("{} {} {} {:d}", lease_news::unstorable, name_of(storability),
+                                         status, inquiry_.anonymous()));
     flight_->announce([&](News& news) {
         news.stage = Stage::unstorable;
         news.storability = storability;
         news.status = status;
         news.anonymous = inquiry_.anonymous();
     });
-    end_lease(fmt::format("{} {} {} {:d}", lease_news::unstorable, name_of(storability), status,
-                          inquiry_.anonymous()));
 
     // The origin has answered, so the expired entry must not stand in for it again.
     if (known_ && Judge(worker_, inquiry_)(*known_) != Verdict::fresh && inquiry_.anonymous() &&
@@ -210,18 +215,21 @@ Task<> Fill::end_unstorable(Storability storability, int status) {
     }
 }
 
-Task<> Fill::end_failed(Failure failure) {
-    // This proxy's own limit says nothing about the origin.
-    const std::string news =
-        failure == Failure::origin_busy ? "" : fmt::format("{} {}", lease_news::failed, name_of(failure));
-    // The lease goes first, or a client that tried again at once could be told of the same failure.
-    flight_->close();
+/// Before those who wait here are told, or a client that tried again at once could be told the same by the
+/// lease.
+Task<> Fill::end_lease_first(std::string news) {
     std::optional<redis::Answer> released;
     if (lease_) released = lease_->release(news);
-    if (released) {
-        redis::Answer& answer = *released;
-        co_await answer;
-    }
+    if (!released) co_return;
+    redis::Answer& answer = *released;
+    co_await answer;
+}
+
+Task<> Fill::end_failed(Failure failure) {
+    // This proxy's own limit says nothing about the origin.
+    std::string news =
+        failure == Failure::origin_busy ? "" : fmt::format("{} {}", lease_news::failed, name_of(failure));
+    co_await end_lease_first(std::move(news));
     flight_->announce([&](News& told) {
         told.stage = Stage::failed;
         told.failure = failure;

@@ -48,6 +48,8 @@ private:
     Task<> end_unstorable(policy::Storability storability, int status);
     Task<> end_failed(origin::Failure failure);
     void end_lease(std::string_view news);
+    Task<> end_lease_first(std::string news);
+    bool is_overtaken() const;
     policy::Assessment assess(const origin::Call& call, const http::Response& response);
     store::EntryRef make_head(const origin::Call& call, const http::Response& response,
                               const policy::Terms& terms, std::vector<std::string_view> more_tags = {});

@@ -41,7 +41,7 @@ bool Fill::consider(Found found) {
     const bool fresh = judge.terms().expires > judge.now() && !judge.in_doubt();
     flight_->announce([&](News& news) {
         news.found = found;
-        news.waited = waited_;
+
         if (fresh) news.stage = Stage::found;
     });
     return fresh;
@@ -66,13 +66,15 @@ Task<bool> Fill::search_copies() {
 
 Task<bool> Fill::search_redis() {
     using State = store::Claim::State;
-    const bool hot = worker_.heat.is_hot(inquiry_.key);
+    // A hot key's reads are spread over its copies, and a moving key's go to its new node: its owner comes
+    // last.
+    const bool copies_first = worker_.heat.is_hot(inquiry_.key) ||
+                              worker_.shared.layout().is_switching(store::place_of(inquiry_.key));
     const Duration give_up = worker_.loop.uptime() + worker_.pool_for(inquiry_).origin().config.timeout;
     store::LeaseBoard::Ticket ticket(cache_.lease_board, worker_.loop);
     bool copies_searched = false;
     for (int lookups = 0; lookups < max_lookups && worker_.loop.uptime() <= give_up;) {
-        // A hot key's reads are spread over its copies, so its owner comes last.
-        if (hot && !std::exchange(copies_searched, true) && co_await search_copies()) co_return true;
+        if (copies_first && !std::exchange(copies_searched, true) && co_await search_copies()) co_return true;
 
         store::Claim claim = co_await worker_.shared.claim(want(), ticket.name());
         lease_ = std::move(claim.lease);
@@ -90,7 +92,7 @@ Task<bool> Fill::search_redis() {
             }
             case State::leased:
             case State::unanswered:
-                if (hot || cache_.placement.copies() == 1) co_return false;
+                if (copies_first || (cache_.topology.settings.copies == 1 && lease_)) co_return false;
                 co_return co_await search_copies();
         }
     }
@@ -99,7 +101,7 @@ Task<bool> Fill::search_redis() {
 
 Task<Fill::Heard> Fill::wait_for_holder(store::LeaseBoard::Ticket& ticket, Duration timeout) {
     const net::Counted counted(worker_.stats.lease_waiters);
-    waited_ = true;
+    if (!std::exchange(waited_, true)) flight_->announce([](News& news) { news.waited = true; });
     const std::optional<std::string> message = co_await ticket.wait(timeout);
     std::string_view words = message ? *message : std::string_view();
     const std::string_view kind = http::take_item(words, ' ');

@@ -16,7 +16,7 @@ void Fill::choose_tiers() {
     const policy::Terms& terms = head_->terms();
     in_redis_ =
         terms.expires + std::max(terms.stale_while_revalidate, terms.stale_if_error) > net::wall_clock() &&
-        !cache_.placement.nodes_for(store::place_of(inquiry_.key), false).empty();
+        !worker_.shared.layout().writers(store::place_of(inquiry_.key), false).empty();
 }
 
 Task<> Fill::receive(origin::Call& call) {
@@ -65,19 +65,24 @@ Task<> Fill::store_piece() {
     if (in_redis_) in_redis_ = co_await share_part(worker_, *head_, piece) == store::Stored::yes;
 }
 
-/// With no tier behind the window, nobody may fall out of it. False once everybody has left.
+/// With no tier behind the window, a client that falls out of it must get its pieces from the origin again.
+/// So the fill waits for the slowest, but only briefly while that holds another up. False once everybody has
+/// left.
 Task<bool> Fill::wait_for_slowest() {
+    constexpr Duration grace = std::chrono::seconds(1);
     end_lease(lease_news::alone);
-    const std::uint64_t needed = flight_->window().kept_from_next();
+    const Window& window = flight_->window();
+    const std::uint64_t needed = window.kept_from_next();
     if (needed > 0) flight_->close();
+    const Duration began = worker_.loop.uptime();
     net::Signal moved(worker_.loop);
-    std::optional<std::uint64_t> slowest = flight_->slowest(moved.waker());
-    while (slowest && *slowest < needed) {
+    for (;;) {
+        const std::optional<Flight::Spread> spread = flight_->spread(moved.waker());
+        if (!spread || spread->slowest >= needed) co_return spread.has_value();
+        if (spread->fastest >= window.size() && worker_.loop.uptime() - began > grace) co_return true;
         // A client that stops reading runs into its own deadline.
-        co_await moved.wait(net::Signal::forever);
-        slowest = flight_->slowest(moved.waker());
+        co_await moved.wait(grace);
     }
-    co_return slowest.has_value();
 }
 
 Task<> Fill::complete(store::EntryRef entry) {

@@ -92,11 +92,16 @@ bool Flight::has_followers() const {
     return followed_;
 }
 
-std::optional<std::uint64_t> Flight::slowest(const net::Waker& moved) {
+std::optional<Flight::Spread> Flight::spread(const net::Waker& moved) {
     const std::scoped_lock lock(mutex_);
     if (seats_.empty()) return std::nullopt;
     moved_ = moved;
-    return std::ranges::min_element(seats_, {}, &Seat::position_)->position_;
+    const std::uint64_t fastest = std::ranges::max_element(seats_, {}, &Seat::position_)->position_;
+    Spread spread{fastest, fastest};
+    for (const Seat& seat : seats_) {
+        if (seat.position_ >= window_.kept_from()) spread.slowest = std::min(spread.slowest, seat.position_);
+    }
+    return spread;
 }
 
 void Flight::wake_all() {

@@ -38,7 +38,7 @@ struct News {
     Stage stage = Stage::looking;
 
     Found found;          ///< The best so far. It may be stale, and still good enough for some.
-    bool waited = false;  ///< Another proxy fetched it meanwhile.
+    bool waited = false;  ///< Another proxy is fetching it, or has meanwhile.
 
     store::EntryRef answer;
     std::optional<std::uint64_t> length;
@@ -147,8 +147,13 @@ public:
     Seat* leader() const { return leader_; }
     bool has_followers() const;
 
-    /// The least offset that a seat still needs; nothing if all have left. `moved` wakes when that changes.
-    std::optional<std::uint64_t> slowest(const net::Waker& moved);
+    struct Spread {
+        std::uint64_t slowest;  ///< Of those within the window, if any are.
+        std::uint64_t fastest;
+    };
+
+    /// The offsets that the seats have reached; nothing if all have left. `moved` wakes when one changes.
+    std::optional<Spread> spread(const net::Waker& moved);
 
 private:
     friend class Seat;

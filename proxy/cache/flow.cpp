@@ -117,6 +117,7 @@ private:
     }
 
     Task<Step> follow(Seat& seat) {
+        const Duration seated = worker_.loop.uptime();
         for (EntryRef considered = stale_.entry;;) {
             while (!seat.interim_heads.empty()) {
                 exchange_.client.new_head() = seat.interim_heads.front();
@@ -133,7 +134,16 @@ private:
                 }
             }
             switch (news.stage) {
-                case Stage::looking: co_await seat.changed(); break;
+                case Stage::looking:
+                    // Another proxy shares its fill only once that is whole, which for a large file is too
+                    // late for a range.
+                    if (inquiry_.ranged && news.waited &&
+                        worker_.loop.uptime() - seated > patience_for_length) {
+                        passed_because_ = "range_ahead_of_fill";
+                        co_return Step::pass;
+                    }
+                    co_await seat.changed(inquiry_.ranged ? net::Loop::sweep_period : net::Signal::forever);
+                    break;
                 case Stage::found: co_return Step::look_up;
                 case Stage::arriving:
                 case Stage::complete: co_return co_await take_answer(seat, news);

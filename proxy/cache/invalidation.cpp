@@ -10,7 +10,12 @@ namespace levee::cache {
 namespace {
 
 std::string channel_of(const Cache& cache) {
-    return cache.config.redis.key_namespace + ":invalidated";
+    return cache.topology.settings.key_namespace + ":invalidated";
+}
+
+/// A message goes through this many nodes at least, so a proxy that has lost fewer has heard it.
+std::size_t sure_number(const store::Layout& layout) {
+    return fleet::Quorum::of(std::min(layout.hot_copies, layout.current->nodes().size())).writers;
 }
 
 void forget(Cache& cache, std::string_view key) {
@@ -19,8 +24,8 @@ void forget(Cache& cache, std::string_view key) {
     cache.memory.erase(key);
 }
 
-void leave_to_the_log(Cache& cache, std::string_view key) {
-    cache.purges.owe({fleet::Subject::url(fleet::without_scheme(key))}, false);
+void leave_to_the_log(Worker& worker, std::string_view key) {
+    worker.cache.purges.purge_soon(fleet::Subject::url(fleet::without_scheme(key)), worker.dice);
 }
 
 /// Through as many nodes as hold a hot key, so that a proxy must have lost them all to miss it. A message is
@@ -30,25 +35,25 @@ Task<> announce(Worker& worker) {
     const std::string keys = std::exchange(worker.unannounced, {});
     const std::uint64_t id = worker.dice.roll();
     const std::string message = fmt::format("{} {}\n{}", worker.cache.name, id, keys);
-    const ring::Owners nodes = worker.cache.placement.nodes_for(id, true);
+
     std::vector<redis::Answer> answers;
-    for (const std::size_t node : nodes) {
-        answers.push_back(worker.shared.connection(node).send("PUBLISH", channel_of(worker.cache), message));
+    for (const store::Holder& holder : worker.shared.layout().writers(id, true)) {
+        answers.push_back(
+            worker.shared.connections[*holder.node].send("PUBLISH", channel_of(worker.cache), message));
     }
     std::size_t published = 0;
     for (redis::Answer& answer : answers) {
         const redis::Reply reply = co_await answer;
         if (reply.ok()) ++published;
     }
-    // With fewer, a proxy that is in touch through the rest would be none the wiser.
-    if (published >= fleet::Quorum::of(worker.cache.placement.hot_copies()).writers) co_return;
-    for (std::string_view rest = keys; !rest.empty();)
-        leave_to_the_log(worker.cache, http::take_until(rest, '\n'));
+
+    if (published >= sure_number(worker.shared.layout())) co_return;
+    for (std::string_view rest = keys; !rest.empty();) leave_to_the_log(worker, http::take_until(rest, '\n'));
 }
 
 Task<> drop_from_redis(Worker& worker, std::string_view key) {
     const bool everywhere = co_await worker.shared.drop(store::place_of(key), worker.heat.is_hot(key));
-    if (!everywhere) leave_to_the_log(worker.cache, key);
+    if (!everywhere) leave_to_the_log(worker, key);
 }
 
 }  // namespace
@@ -65,9 +70,8 @@ Task<> invalidate(Worker& worker, std::vector<std::string> keys) {
         if (std::ranges::count(places, store::place_of(key)) > 0) continue;
         places.push_back(store::place_of(key));
         drops.push_back(drop_from_redis(worker, key));
-        drops.back().start();
     }
-    for (Task<>& drop : drops) co_await drop;
+    co_await net::all_of(drops);
 
     if (worker.unannounced.empty()) worker.loop.spawn(announce(worker));
     for (const std::string& key : keys) {
@@ -77,9 +81,9 @@ Task<> invalidate(Worker& worker, std::vector<std::string> keys) {
     }
 }
 
-redis::Subscription Invalidations::subscription(std::size_t node) {
-    return {channel_of(cache_), [this](std::string_view message) { receive(message); },
-            [this, node] { note_subscribed(node); }};
+redis::Subscription Invalidations::subscription() {
+    return {channel_of(cache_), [this](redis::Node&, std::string_view message) { receive(message); },
+            [this](redis::Node& node) { note_subscribed(node); }};
 }
 
 void Invalidations::receive(std::string_view message) {
@@ -91,18 +95,16 @@ void Invalidations::receive(std::string_view message) {
 }
 
 /// Messages may have been missed if enough nodes were unheard at about the same time.
-void Invalidations::note_subscribed(std::size_t node) {
-    const config::Redis& settings = cache_.config.redis;
-    const Duration unnoticed = 2 * (settings.probe_every + settings.timeout);
-    if (!cache_.placement.nodes()[node].probed) return;
-    heard_again_[node] = loop_.uptime();
-    std::size_t unheard = 0;
-    for (std::size_t other = 0; other < heard_again_.size(); ++other) {
-        const bool lately = heard_again_[other] && loop_.uptime() - *heard_again_[other] < unnoticed;
-        if (lately || !cache_.placement.nodes()[other].up()) ++unheard;
-    }
-    if (unheard >= fleet::Quorum::of(cache_.placement.hot_copies()).writers)
-        cache_.purges.table().doubt_memory();
+void Invalidations::note_subscribed(const redis::Node& node) {
+    if (!node.probed) return;
+    heard_again_[&node] = loop_.uptime();
+    const Duration unnoticed = 2 * (node.settings.probe_every + node.settings.timeout);
+    const auto layout = cache_.topology.layout();
+    const auto unheard = std::ranges::count_if(layout->nodes(), [&](const redis::Node* other) {
+        return !other->up() ||
+               (heard_again_.contains(other) && loop_.uptime() - heard_again_[other] < unnoticed);
+    });
+    if (static_cast<std::size_t>(unheard) >= sure_number(*layout)) cache_.purges.table().doubt_memory();
 }
 
 }  // namespace levee::cache

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,18 +21,17 @@ Task<> invalidate(Worker& worker, std::vector<std::string> keys);
 /// Hears what the other proxies invalidate. It all runs on the monitors' loop.
 class Invalidations {
 public:
-    Invalidations(Cache& cache, net::Loop& loop)
-        : cache_(cache), loop_(loop), heard_again_(cache.placement.nodes().size()) {}
+    Invalidations(Cache& cache, net::Loop& loop) : cache_(cache), loop_(loop) {}
 
-    redis::Subscription subscription(std::size_t node);
+    redis::Subscription subscription();
 
 private:
     void receive(std::string_view message);
-    void note_subscribed(std::size_t node);
+    void note_subscribed(const redis::Node& node);
 
     Cache& cache_;
     net::Loop& loop_;
-    std::vector<std::optional<Duration>> heard_again_;
+    std::map<const redis::Node*, Duration> heard_again_;
     std::array<std::uint64_t, 64> recent_{};  ///< A message comes through several nodes.
     std::size_t received_ = 0;
 };

@@ -19,11 +19,11 @@ PartKey::PartKey(const store::Entry& whole, char kind, std::size_t number) {
 
 std::uint64_t largest_in_memory(const Cache& cache) {
     // With Redis to hold it, one long body need not push out so many others.
-    return cache.memory.size() / (cache.placement.nodes().empty() ? 2 : 8);
+    return cache.memory.size() / (cache.topology.in_use() ? 8 : 2);
 }
 
 bool can_hold(const Cache& cache, std::uint64_t size) {
-    return size <= largest_in_memory(cache) || size <= store::piece_size || !cache.placement.nodes().empty();
+    return size <= largest_in_memory(cache) || size <= store::piece_size || cache.topology.in_use();
 }
 
 store::EntryRef make_part(const store::Entry& whole, const PartKey& key, std::string_view bytes) {

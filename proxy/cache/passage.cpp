@@ -31,7 +31,7 @@ Task<> copy_body(origin::Call& call, Client& client) {
 
 /// A fill asks for no coding, so its client would lose the compression that the origin gives it otherwise.
 bool is_owed_compression(const policy::Inquiry& inquiry, const http::Response& response) {
-    return response.fields.lists("Vary", "Accept-Encoding") &&
+    return response.fields.lists("Vary", "Accept-Encoding") && !inquiry.demands.no_transform &&
            is_compressible(response, inquiry.route->rules) &&
            (!response.length || is_worth_compressing(*response.length)) &&
            accepts(inquiry.request.fields, http::Coding::gzip);
@@ -110,7 +110,7 @@ Task<> Passage::relay(Status status) {
     auto& [worker, inquiry, client] = exchange_;
     const http::Response& response = call_.response();
     if (!http::is_safe(inquiry.request.method)) {
-        co_await invalidate(worker, outdated_keys(inquiry, response, worker.cache.config.routes));
+        co_await invalidate(worker, outdated_keys(inquiry, response, worker.config->routes));
     }
     if (response.status == 101) {
         report(worker, write_head(exchange_, response), status);

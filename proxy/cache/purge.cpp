@@ -8,7 +8,7 @@ namespace levee::cache {
 Task<Purged> purge(Worker& worker, const policy::PurgeOrder& order) {
     Cache& cache = worker.cache;
     fleet::Purge purge;
-    Purged result{fleet::plan_purge(order, cache.config.routes, purge)};
+    Purged result{fleet::plan_purge(order, worker.config->routes, purge)};
     if (!result.refusal.empty()) co_return result;
 
     result.complete = co_await cache.purges.purge(worker.base(), std::move(purge.subjects), purge.soft);

@@ -24,7 +24,8 @@ struct Serving {
     Coding wanted_coding() const {
         const bool whole =
             selection.kind == Selection::Kind::whole || selection.kind == Selection::Kind::not_modified;
-        if (!whole || !entry.facts().compressible || !is_worth_compressing(size.value_or(0)))
+        if (!whole || !entry.facts().compressible || exchange.inquiry.demands.no_transform ||
+            !is_worth_compressing(size.value_or(0)))
             return Coding::identity;
         return http::preferred_coding(exchange.inquiry.request.fields);
     }

@@ -15,7 +15,7 @@ Spool::~Spool() {
 }
 
 Task<bool> Spool::append(std::string_view data) {
-    const config::Clients& limits = worker_.cache.config.clients;
+    const config::Clients limits = worker_.config->clients;
     size_ += data.size();
     if ((worker_.cache.spooled_bytes += data.size()) > limits.max_spool_size) co_return false;
     std::function<bool()> job = [&] {

@@ -1,6 +1,7 @@
 #include "cache/sweeper.hpp"
 
 #include "cache/parts.hpp"
+#include "store/upkeep.hpp"
 
 namespace levee::cache {
 namespace {
@@ -11,7 +12,6 @@ using store::Entry;
 constexpr Duration check_every = 500ms;
 constexpr Duration pause_between_slices = 2ms;
 constexpr std::size_t buckets_a_slice = 2048;
-constexpr std::size_t keys_a_slice = 100;
 
 /// Under a stream of purges, a sweep is followed by a rest this many times as long.
 constexpr int rest_factor = 3;
@@ -29,20 +29,20 @@ void each_part(const Entry& entry, Visit visit) {
 }
 
 /// Runs a sweep whenever `version` has changed since the last one began.
-Task<> repeat(net::Loop& loop, std::function<std::uint64_t()> version, std::function<Task<bool>()> sweep) {
+Task<> repeat(net::Loop& loop, std::function<std::uint64_t()> version, std::function<Task<>()> sweep) {
     std::uint64_t swept = version();
     for (;;) {
         co_await loop.sleep(check_every);
         const std::uint64_t current = version();
         if (current == swept) continue;
         const Duration began = loop.uptime();
-        const bool finished = co_await sweep();
-        if (finished) swept = current;
+        co_await sweep();
+        swept = current;
         co_await loop.sleep(rest_factor * (loop.uptime() - began));
     }
 }
 
-Task<bool> sweep_memory_once(Worker& worker) {
+Task<> sweep_memory_once(Worker& worker) {
     store::MemoryTier& memory = worker.cache.memory;
     for (std::size_t first = 0; first < memory.bucket_count(); first += buckets_a_slice) {
         const auto dead = [&](const Entry& entry) { return is_purged(worker.cache, entry); };
@@ -51,10 +51,9 @@ Task<bool> sweep_memory_once(Worker& worker) {
         }
         co_await worker.loop.sleep(pause_between_slices);
     }
-    co_return true;
 }
 
-store::SharedTier::Unwanted purged_with_parts(Worker& worker) {
+store::Unwanted purged_with_parts(Worker& worker) {
     return [&worker](const Entry& outline) {
         if (!is_purged(worker.cache, outline)) return false;
         each_part(outline, [&](const PartKey& key) { worker.shared.discard(key.text()); });
@@ -62,15 +61,15 @@ store::SharedTier::Unwanted purged_with_parts(Worker& worker) {
     };
 }
 
-Task<bool> sweep_node_once(Worker& worker, std::size_t node) {
-    const store::SharedTier::Unwanted dead = purged_with_parts(worker);
-    std::string cursor = "0";
-    do {
-        const bool answered = co_await worker.shared.sweep(node, cursor, keys_a_slice, dead);
-        if (!answered) co_return false;
-        co_await worker.loop.sleep(pause_between_slices);
-    } while (cursor != "0");
-    co_return true;
+Task<> sweep_redis_once(Worker& worker) {
+    const store::Unwanted dead = purged_with_parts(worker);
+    const std::vector<redis::Node*> nodes = worker.shared.layout().nodes();
+    for (redis::Node* node : nodes) {
+        std::function<Task<>(std::string)> visit = [&](std::string key_name) {
+            return sweep(worker.shared, *node, std::move(key_name), dead);
+        };
+        if (node->up()) co_await scan(worker.loop, worker.shared, *node, std::move(visit));
+    }
 }
 
 }  // namespace
@@ -81,15 +80,21 @@ Task<> sweep_memory(Worker& worker) {
         [&] { return sweep_memory_once(worker); });
 }
 
-Task<> sweep_redis(Worker& worker, std::size_t node) {
+Task<> sweep_redis(Worker& worker) {
     return repeat(
         worker.loop, [&] { return worker.cache.sweeps_wanted.load(); },
-        [&worker, node] { return sweep_node_once(worker, node); });
+        [&] { return sweep_redis_once(worker); });
 }
 
 Task<> sweep_keys(Worker& worker, std::vector<std::string> keys) {
-    const store::SharedTier::Unwanted dead = purged_with_parts(worker);
-    for (const std::string& key : keys) co_await worker.shared.sweep(store::place_of(key), dead);
+    const store::Unwanted dead = purged_with_parts(worker);
+    for (const std::string& key : keys) {
+        const ring::Position position = store::place_of(key);
+        const store::Holders holders = worker.shared.layout().writers(position, true);
+        for (const store::Holder& holder : holders)
+            co_await sweep(worker.shared, *holder.node, worker.shared.topology.entries_key(position, holder),
+                           dead);
+    }
 }
 
 }  // namespace levee::cache

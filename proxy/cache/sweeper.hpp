@@ -8,7 +8,7 @@ namespace levee::cache {
 Task<> sweep_memory(Worker& worker);
 
 /// After the purges that this proxy was asked for.
-Task<> sweep_redis(Worker& worker, std::size_t node);
+Task<> sweep_redis(Worker& worker);
 
 /// Where a purge named its keys, and nothing has to be searched for.
 Task<> sweep_keys(Worker& worker, std::vector<std::string> keys);

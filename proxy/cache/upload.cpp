@@ -40,7 +40,7 @@ Task<bool> Upload::read_whole() {
         held_ += read.data;
         const std::uint64_t size = held_.size() + (spool_ ? spool_->size() : 0);
         if (read.flaw != http::Flaw::none ||
-            size > std::max(worker.cache.config.clients.max_spool_size, most_in_memory)) {
+            size > std::max(worker.config->clients.max_spool_size, most_in_memory)) {
             serve_refusal(worker, client,
                           read.flaw != http::Flaw::none ? read.flaw : http::Flaw::body_too_large);
             co_return false;
@@ -80,7 +80,7 @@ Task<> Upload::pump_spool(origin::Call& call) {
 }
 
 Task<> Upload::pump_client(origin::Call& call) {
-    const Duration client_timeout = exchange_.worker.cache.config.clients.timeout;
+    const Duration client_timeout = exchange_.worker.config->clients.timeout;
     std::string chunk_line;
     for (bool last = false; !last;) {
         call.excuse_silence(client_timeout);

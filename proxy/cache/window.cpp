@@ -39,6 +39,10 @@ void Window::seal() {
     checksums_.push_back(store::checksum_of(last_piece()));
 }
 
+std::uint64_t Window::kept_from() const {
+    return first_ * piece_size;
+}
+
 std::uint64_t Window::kept_from_next() const {
     return (pieces_.size() == max_pieces ? first_ + 1 : 0) * piece_size;
 }

@@ -35,6 +35,8 @@ public:
     void seal();
     const std::vector<std::uint64_t>& checksums() const { return checksums_; }
 
+    std::uint64_t kept_from() const;
+
     /// The offset of the first byte that would still be here after one more piece had begun.
     std::uint64_t kept_from_next() const;
 

@@ -14,45 +14,30 @@ namespace {
 
 using origin::Failure;
 
-struct Exchange {
-    Failure failure = Failure::none;
-    std::string body;
-};
-
-Task<> exchange(net::Loop& loop, origin::Call& call, Exchange& result) {
-    result.failure = co_await call.fetch(loop);
-    while (result.failure == Failure::none && !call.done()) {
-        const origin::Call::Chunk chunk = co_await call.read_body();
-        result.failure = chunk.failure;
-        result.body += chunk.data;
-    }
+Task<> exchange(net::Loop& loop, origin::Call& call, std::string& body, Failure& failure) {
+    failure = co_await call.fetch_whole(loop, body, 64 * config::MiB);
     loop.stop();
 }
 
 }  // namespace
 
-AdminReply post_to_admin(const config::Admin& admin, std::string_view path,
-                         const boost::json::object& question) {
+AdminReply ask_admin(const config::Admin& admin, std::string_view method, std::string_view path,
+                     const boost::json::object& question) {
     log::silence();
     net::Loop loop;
-    const config::Origin settings{.servers = {admin.listen}, .timeout = std::chrono::minutes(2)};
-    origin::Origin listener(settings);
+    origin::Origin listener(0, {.servers = {admin.listen}, .timeout = std::chrono::minutes(2)});
     origin::Pool pool(loop, listener);
-    origin::Call call(pool, "POST");
-    const std::string body = boost::json::serialize(question);
-    call.request = fmt::format(
-        "POST {} HTTP/1.1\r\nHost: {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n", path,
-        admin.listen.text(), body.size());
-    if (!admin.token.empty()) call.request += fmt::format("Authorization: Bearer {}\r\n", admin.token);
-    call.request.append("\r\n").append(body);
-
-    Exchange result;
-    loop.spawn(exchange(loop, call, result));
+    origin::Call call(pool, method);
+    call.write_json_request(method, path, question.empty() ? "" : boost::json::serialize(question),
+                            admin.token.empty() ? "" : "Bearer " + admin.token);
+    std::string body;
+    Failure failure = Failure::none;
+    loop.spawn(exchange(loop, call, body, failure));
     loop.run();
 
     boost::system::error_code error;
-    const boost::json::value answer = boost::json::parse(result.body, error);
-    if (result.failure != Failure::none || !answer.is_object()) {
+    const boost::json::value answer = boost::json::parse(body, error);
+    if (failure != Failure::none || !answer.is_object()) {
         const net::Health& health = listener.servers.front().health;
         throw std::runtime_error(
             fmt::format("no Levee admin listener answers at {}: {}. Name it with --admin or --config.",

@@ -13,8 +13,8 @@ struct AdminReply {
     boost::json::object body;
 };
 
-/// Posts to a running proxy's admin listener. Throws std::runtime_error if that fails or is refused.
-AdminReply post_to_admin(const config::Admin& admin, std::string_view path,
-                         const boost::json::object& question);
+/// Asks a running proxy's admin listener. Throws std::runtime_error if that fails or is refused.
+AdminReply ask_admin(const config::Admin& admin, std::string_view method, std::string_view path,
+                     const boost::json::object& question = {});
 
 }  // namespace levee::cli

@@ -2,8 +2,7 @@
 
 namespace levee::cli {
 
-/// Runs the command line, and returns the exit status: 0, 1 for a failure, 2 for a wrong command line, or 3
-/// for a purge that is not complete.
+/// Returns the exit status.
 int run(int argc, char** argv);
 
 }  // namespace levee::cli

@@ -22,7 +22,20 @@ void print(const boost::json::object& report, bool as_json) {
     if (as_json) return fmt::print("{}\n", boost::json::serialize(report));
     for (const auto& member : report) {
         const std::string text = text_of(member.value());
-        if (!text.empty()) fmt::print("{:<13}{}\n", std::string_view(member.key()), text);
+        if (!text.empty()) fmt::print("{:<15}{}\n", std::string_view(member.key()), text);
+    }
+}
+
+void print_table(const Table& table) {
+    std::vector<std::size_t> widths(table.front().size());
+    for (const auto& row : table) {
+        for (std::size_t column = 0; column < row.size(); ++column)
+            widths[column] = std::max(widths[column], row[column].size());
+    }
+    for (const auto& row : table) {
+        for (std::size_t column = 0; column + 1 < row.size(); ++column)
+            fmt::print("{:<{}}  ", row[column], widths[column]);
+        fmt::print("{}\n", row.back());
     }
 }
 

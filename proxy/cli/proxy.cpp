@@ -2,20 +2,21 @@
 
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 
 #include "admin/api.hpp"
 #include "cache/invalidation.hpp"
 #include "cache/sweeper.hpp"
-#include "fleet/heartbeats.hpp"
+#include "config/reload.hpp"
 #include "net/log.hpp"
-#include "server/workers.hpp"
 
 namespace levee::cli {
 namespace {
 
 using namespace std::chrono_literals;
+using config::Config;
 using server::Phase;
 
 /// The usual soft limit of 1,024 would be a limit on clients.
@@ -26,21 +27,30 @@ void raise_descriptor_limit() {
     ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/// The parts of a running proxy. The main thread's loop does all that serves no client: it watches the Redis
-/// nodes, keeps in touch with the purge log, tends hot copies, sweeps, and answers the admin listener.
+Config with_addresses_claimed(Config config) {
+    config.listen = net::claim_address(config.listen);
+    config.admin.listen = net::claim_address(config.admin.listen);
+    if (config.tls.listen) config.tls.listen = net::claim_address(*config.tls.listen);
+    return config;
+}
+
+/// The parts of a running proxy. The main thread's loop does all that serves no client: it takes part in the
+/// fleet, tends hot copies, sweeps, and answers the admin listener.
 class Proxy {
 public:
-    explicit Proxy(const config::Config& config)
-        : config_(config),
-          cache_(config, config.workers + 1),
-          control_(cache_, loop_, config.workers),
-          heartbeats_(cache_.purges, control_.base()),
+    explicit Proxy(const config::Flags& flags)
+        : flags_(flags),
+          written_(config::load(flags)),
+          started_(with_addresses_claimed(written_)),
+          cache_(started_, started_.workers + 1),
+          site_(make_site(started_)),
+          control_(cache_, loop_, started_.workers, config_of(site_)),
           invalidations_(cache_, loop_),
-          workers_(cache_, config.listen),
-          api_(control_, workers_),
-          admin_(loop_, config.admin.listen, config, api_, admin_connections_) {
-        for (redis::Node& node : cache_.placement.nodes())
-            monitors_.emplace_back(loop_, node, subscriptions(monitors_.size()));
+          member_(control_.base(), started_, cache_.purges,
+                  {cache_.lease_board.subscription(), invalidations_.subscription()}),
+          workers_(cache_, site_),
+          api_({control_, workers_, member_, [this] { return reload(); }}),
+          admin_(loop_, started_.admin.listen, server::Server::Kind::admin, site_, api_, admin_connections_) {
     }
 
     ~Proxy() {
@@ -49,50 +59,88 @@ public:
     }
 
     void run() {
-        loop_.on_termination([this] { loop_.spawn(drain()); });
-        for (redis::Monitor& monitor : monitors_) loop_.spawn(monitor.run());
+        loop_.on_signal({SIGTERM, SIGINT}, [this] { loop_.spawn(drain()); });
+        loop_.on_signal({SIGHUP}, [this] { loop_.spawn(reload_on_signal()); });
         loop_.spawn(store::tend_hot_copies(loop_, cache_.hot_keys, control_.shared));
-        for (std::size_t node = 0; node < monitors_.size(); ++node)
-            loop_.spawn(cache::sweep_redis(control_, node));
+        loop_.spawn(cache::sweep_redis(control_));
         loop_.spawn(cache::sweep_memory(control_));
-        loop_.spawn(cache_.purges.pay_debts(control_.base()));
         loop_.spawn(reclaim_memory());
         loop_.spawn(start());
         loop_.run();
     }
 
 private:
-    std::vector<redis::Subscription> subscriptions(std::size_t node) {
-        store::LeaseBoard& board = cache_.lease_board;
-        return {{board.channel(), [&board](std::string_view message) { board.deliver(message); }},
-                invalidations_.subscription(node),
-                heartbeats_.subscription(node)};
+    /// Throws std::runtime_error if a file that it names cannot be used.
+    server::SiteRef make_site(Config config) {
+        cache_.enrol_origins(config);
+        return std::make_shared<const server::Site>(std::move(config));
     }
 
     /// Clients wait in the backlog until every node has answered or failed, so a restart causes no misses.
     Task<> start() {
-        // Under a stream of purges, the clocks may never be level.
-        const Duration give_up = 4 * config_.redis.timeout;
-        while (!heartbeats_.settled() && loop_.uptime() < give_up) co_await loop_.sleep(2ms);
+        co_await member_.join();
         if (workers_.phase != Phase::starting) co_return;
         workers_.phase = Phase::serving;
         workers_.start();
-        log::info(fmt::format("listening on http://{}", config_.listen.text()));
-        log::info(fmt::format("admin on http://{}", config_.admin.listen.text()));
+        if (started_.tls.listen)
+            log::info(fmt::format("listening on https://{}", started_.tls.listen->text()));
+        log::info(fmt::format("listening on http://{}", started_.listen.text()));
+        log::info(fmt::format("admin on http://{}", started_.admin.listen.text()));
     }
+
+    /// The new site, or nothing and the reason.
+    server::SiteRef read_site(admin::Reloaded& result) try {
+        if (workers_.phase != Phase::serving)
+            throw std::runtime_error(fmt::format("the proxy is {}", name_of(workers_.phase.load())));
+        Config next = config::load(flags_);
+        result.needs_restart = config::keep_fixed_settings(written_, next);
+        config::keep_fixed_settings(started_, next);
+        return make_site(std::move(next));
+    } catch (const std::runtime_error& error) {
+        result.error = error.what();
+        return nullptr;
+    }
+
+    Task<admin::Reloaded> reload() {
+        admin::Reloaded result;
+        const server::SiteRef site = read_site(result);
+        if (!site) {
+            log::warn("nothing was reloaded: " + result.error);
+            co_return result;
+        }
+        const bool has_other_nodes =
+            !std::ranges::is_permutation(site->config.redis.nodes, site_->config.redis.nodes);
+        site_ = site;
+        control_.config = config_of(site);
+        co_await workers_.reload(loop_, site);
+        if (has_other_nodes && member_.keeper.etcd() == nullptr) {
+            co_await member_.migration.switch_to(site->config.redis.nodes);
+        } else if (has_other_nodes) {
+            log::warn("redis.nodes only seeds the ring in etcd: change that with levee ring");
+        }
+        log::info(result.needs_restart.empty() ? "reloaded"
+                                               : fmt::format("reloaded, but these need a restart: {}",
+                                                             fmt::join(result.needs_restart, "; ")));
+        co_return result;
+    }
+
+    Task<> reload_on_signal() { co_await reload(); }
 
     /// A second signal does not wait.
     Task<> drain() {
-        if (workers_.phase != Phase::draining) {
+        const config::Clients limits = site_->config.clients;
+        if (workers_.phase.exchange(Phase::draining) == Phase::serving) {
             log::info("finishing the open requests");
+            // A balancer needs time to see the health check fail.
+            co_await loop_.sleep(limits.drain_delay);
             workers_.wind_down();
-            const Duration give_up = loop_.uptime() + config_.clients.drain_timeout;
+            const Duration give_up = loop_.uptime() + limits.drain_timeout;
             do {
                 co_await loop_.sleep(10ms);
             } while (workers_.connections > 0 && loop_.uptime() < give_up);
         }
         workers_.stop();
-        co_await heartbeats_.leave();
+        co_await member_.heartbeats.leave();
         loop_.stop();
     }
 
@@ -103,13 +151,15 @@ private:
         }
     }
 
-    const config::Config& config_;
+    const config::Flags& flags_;
+    const Config written_;
+    const Config started_;  ///< The same, with the ports that it got.
     net::Loop loop_;
     cache::Cache cache_;
+    server::SiteRef site_;
     cache::Worker control_;
-    fleet::Heartbeats heartbeats_;
     cache::Invalidations invalidations_;
-    std::deque<redis::Monitor> monitors_;
+    fleet::Member member_;
     server::Workers workers_;
     admin::Api api_;
     std::atomic<std::size_t> admin_connections_ = 0;
@@ -118,12 +168,10 @@ private:
 
 }  // namespace
 
-void run_proxy(config::Config config) {
+void run_proxy(const config::Flags& flags) {
     raise_descriptor_limit();
     std::signal(SIGPIPE, SIG_IGN);
-    config.listen = net::claim_address(config.listen);
-    config.admin.listen = net::claim_address(config.admin.listen);
-    Proxy(config).run();
+    Proxy(flags).run();
 }
 
 }  // namespace levee::cli

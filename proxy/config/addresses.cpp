@@ -4,6 +4,7 @@
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>
 #include <fmt/format.h>
+#include <sys/un.h>
 
 #include "config/characters.hpp"
 
@@ -65,12 +66,13 @@ bool is_host(const std::string& host) {
 struct Scheme {
     std::string_view name;
     std::uint16_t default_port;
+    std::uint16_t default_tls_port;
     std::string_view expected;
     std::string_view syntax_hint;
 };
 
-constexpr Scheme http_scheme{"http", 80, "a URL such as http://127.0.0.1:3000", ""};
-constexpr Scheme redis_scheme{"redis", 6379, "a URL such as redis://user:password@host:6379/0",
+constexpr Scheme http_scheme{"http", 80, 443, "a URL such as http://127.0.0.1:3000", ""};
+constexpr Scheme redis_scheme{"redis", 6379, 6379, "a URL such as redis://user:password@host:6379/0",
                               "percent-encode any of / ? # @ % and spaces in a password"};
 
 struct ServerUrl {
@@ -99,26 +101,39 @@ bool is_plain(const boost::urls::url_view& url) {
     return !url.has_query() && !url.has_fragment() && (url.encoded_path().empty() || url.is_path_absolute());
 }
 
+Address read_socket_path(const Value& value, std::string_view text) {
+    std::string_view path = text.substr(std::string_view("unix:").size());
+    if (path.starts_with("///")) path.remove_prefix(2);
+    if (!path.starts_with('/') || path.size() >= sizeof(sockaddr_un::sun_path)) {
+        value.refuse("a socket such as unix:/run/app.sock",
+                     "its path is absolute, and at most 107 bytes long");
+    }
+    return {std::string(path)};
+}
+
 ServerUrl read_server_url(const Value& value, const Scheme& scheme) {
     std::string text = value.text(scheme.expected);
-    if (text.starts_with("unix:")) value.refuse(scheme.expected, "Unix sockets are not supported");
+    if (text.starts_with("unix:")) {
+        if (&scheme != &http_scheme) value.refuse(scheme.expected, "Unix sockets are not supported");
+        return {read_socket_path(value, text)};
+    }
     const bool has_scheme = text.find("://") != npos;
     text = with_host_escaped(has_scheme ? text : fmt::format("{}://{}", scheme.name, text));
 
     const auto url = boost::urls::parse_uri(text);
     if (!url || !is_plain(*url)) value.refuse(scheme.expected, scheme.syntax_hint);
     const std::string written_scheme = lower_case(std::string(url->scheme()));
-    if (written_scheme == fmt::format("{}s", scheme.name)) {
-        value.refuse(scheme.expected, fmt::format("TLS ({}://) is not supported", written_scheme));
-    }
+    const bool tls = written_scheme == fmt::format("{}s", scheme.name);
     const std::string host = lower_case(url->host_address());
-    if (written_scheme != scheme.name) value.refuse(scheme.expected);
+    if (written_scheme != scheme.name && !tls) value.refuse(scheme.expected);
     if (!is_host(host)) value.refuse(scheme.expected, scheme.syntax_hint);
     if (!has_scheme && !url->has_port()) value.refuse(scheme.expected, "give the scheme or the port");
-    const auto port = url->has_port() ? parse_port(std::string(url->port())) : scheme.default_port;
+    const auto port = url->has_port() ? parse_port(std::string(url->port()))
+                      : tls           ? scheme.default_tls_port
+                                      : scheme.default_port;
     if (!port || *port == 0) value.refuse(scheme.expected, "a port is from 1 to 65535");
 
-    ServerUrl server{.address = {host, *port}, .path = inner_path(url->path())};
+    ServerUrl server{.address = {host, *port, tls}, .path = inner_path(url->path())};
     if (url->has_userinfo()) server.user = url->user();
     if (url->has_password()) server.password = url->password();
     return server;

@@ -10,10 +10,11 @@ namespace levee::config {
 /// The host comes out as an IP address.
 Address read_listen_address(const Value& value);
 
-/// `http://host[:port]` or `host:port`.
+/// `http[s]://host[:port]`, `host:port` or `unix:/path`.
 Address read_origin_url(const Value& value);
 
-/// `redis://[[user]:password@]host[:port][/database]` or `host:port`. Leaves the name and the weight alone.
+/// `redis[s]://[[user]:password@]host[:port][/database]` or `host:port`. Leaves the name and the weight
+/// alone.
 void read_redis_url(const Value& value, RedisNode& node);
 
 /// An IP address, or a range in CIDR notation.

@@ -8,6 +8,7 @@
 namespace levee::config {
 
 std::string Address::text() const {
+    if (is_unix()) return "unix:" + host;
     const bool is_ipv6 = host.find(':') != std::string::npos;
     return (is_ipv6 ? '[' + host + ']' : host) + ':' + std::to_string(port);
 }
@@ -20,7 +21,7 @@ bool Network::contains(const IpAddress& other) const {
 }
 
 std::string RedisNode::url() const {
-    std::string text = "redis://";
+    std::string text = address.tls ? "rediss://" : "redis://";
     if (!user.empty()) text += boost::urls::encode(user, boost::urls::unreserved_chars) + '@';
     text += address.text();
     if (database != 0) text += '/' + std::to_string(database);

@@ -21,8 +21,11 @@ inline constexpr std::uint64_t GiB = 1024 * MiB;
 inline constexpr std::uint64_t TiB = 1024 * GiB;
 
 struct Address {
-    std::string host;  ///< A name or an IP address, without brackets.
+    std::string host;  ///< A name, an IP address without brackets, or the path of a Unix socket.
     std::uint16_t port = 0;
+    bool tls = false;
+
+    bool is_unix() const { return host.starts_with('/'); }
 
     /// `host:port`, with brackets around an IPv6 address.
     std::string text() const;
@@ -40,8 +43,33 @@ struct Network {
     bool contains(const IpAddress& other) const;
 };
 
+/// PEM files. Without `key`, the certificate's file holds that too.
+struct Certificate {
+    std::string certificate;
+    std::string key;
+
+    bool operator==(const Certificate&) const = default;
+};
+
+/// For connections to a server. The certificate, if any, is the proxy's own.
+struct ClientTls : Certificate {
+    std::string ca;    ///< Instead of the system's authorities.
+    std::string name;  ///< That the server's certificate must have, instead of its host.
+
+    bool operator==(const ClientTls&) const = default;
+};
+
+struct Tls {
+    std::optional<Address> listen;
+    std::vector<Certificate> certificates;
+    bool http2 = true;
+
+    bool operator==(const Tls&) const = default;
+};
+
 struct Origin {
     std::vector<Address> servers;
+    ClientTls tls;
     std::size_t max_concurrent = 256;  ///< Fills that wait for their head.
     std::size_t max_queued = 4096;     ///< Fills that wait for their turn.
     Duration queue_timeout = 5s;
@@ -64,6 +92,7 @@ struct Clients {
     Duration head_timeout = 15s;  ///< From a request's first byte to the end of its head.
     Duration timeout = 60s;       ///< Between bytes of a body, either way.
     Duration idle_timeout = 75s;
+    Duration drain_delay = 0s;     ///< From SIGTERM until the listeners close.
     Duration drain_timeout = 30s;  ///< For open requests after SIGTERM.
 };
 
@@ -73,6 +102,8 @@ struct Admin {
 };
 
 struct RedisNode {
+    static constexpr unsigned max_weight = 100;
+
     std::string name;
     Address address;
     std::string user;
@@ -82,22 +113,50 @@ struct RedisNode {
 
     /// Without the password.
     std::string url() const;
+
+    bool operator==(const RedisNode&) const = default;
 };
 
 struct Redis {
     std::vector<RedisNode> nodes;
+    std::vector<RedisNode> cluster;  ///< Its seeds, instead of `nodes`.
+    ClientTls tls;
     std::size_t copies = 1;
     std::string key_namespace = "levee";
     Duration timeout = 250ms;  ///< Of silence from a node that owes an answer.
     Duration probe_every = 1s;
     Duration lease = 1500ms;
     std::size_t max_queue_size = 16 * MiB;  ///< Of unsent commands, for each node and worker.
+
+    bool operator==(const Redis&) const = default;
+};
+
+struct Etcd {
+    std::vector<Address> endpoints;
+    std::string user;
+    std::string password;
+    ClientTls tls;
+    Duration timeout = 2s;
+    Duration lease = 3s;  ///< Of the proxy that drives a ring change.
+
+    bool operator==(const Etcd&) const = default;
+};
+
+struct Resharding {
+    double copy_rate = 20'000;  ///< Keys looked at a second, on each node.
+    Duration switch_for = 5s;
+    double max_fallback = 0.1;
+    Duration fallback_for = 10min;  ///< After a reload, without etcd.
+
+    bool operator==(const Resharding&) const = default;
 };
 
 struct HotKeys {
     double threshold = 100;  ///< Requests a second, at this proxy.
     std::size_t copies = 3;
     Duration cool_after = 10s;
+
+    bool operator==(const HotKeys&) const = default;
 };
 
 struct Purge {
@@ -112,6 +171,7 @@ struct Purge {
 /// Everything that the file and the flags say, checked and with the defaults filled in.
 struct Config {
     Address listen{"127.0.0.1", 8080};
+    Tls tls;
     std::vector<Origin> origins;  ///< The first is `origin`; the rest belong to routes.
     std::size_t workers = 1;
     std::string health_path = "/.levee/health";
@@ -120,6 +180,8 @@ struct Config {
     Admin admin;
     std::uint64_t memory_size = 256 * MiB;
     Redis redis;
+    Etcd etcd;
+    Resharding resharding;
     HotKeys hot_keys;
     Purge purge;
     policy::Routes routes;

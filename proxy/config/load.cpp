@@ -37,6 +37,7 @@ std::size_t read_workers(const Value& value) {
 Section<Draft> file_section() {
     return Section<Draft>{
         {"listen", &Draft::listen, read_listen_address},
+        {"tls", &Draft::tls, TlsReader{}},
         {"origin", &Draft::origin, origin_section()},
         {"workers", &Draft::workers, read_workers},
         {"health_path", &Draft::health_path, exact_path},
@@ -45,6 +46,8 @@ Section<Draft> file_section() {
         {"admin", &Draft::admin, admin_section()},
         {"memory", memory_section()},
         {"redis", &Draft::redis, redis_section()},
+        {"etcd", &Draft::etcd, etcd_section()},
+        {"resharding", &Draft::resharding, resharding_section()},
         {"hot_keys", &Draft::hot_keys, hot_keys_section()},
         {"purge", &Draft::purge, purge_section()},
         {"cache", &Draft::cache, rules_section()},
@@ -71,7 +74,7 @@ void apply_flags(const Flags& flags, Draft& draft) {
     if (!flags.origin.empty()) draft.origin.servers.clear();
     for (const auto& url : flags.origin)
         draft.origin.servers.push_back(read_origin_url(argument("--origin", url)));
-    if (!flags.redis.empty()) draft.redis.nodes.clear();
+    if (!flags.redis.empty()) draft.redis.nodes = draft.redis.cluster = {};
     for (const auto& url : flags.redis) add_redis_node(argument("--redis", url), draft.redis.nodes);
 }
 
@@ -95,6 +98,14 @@ void check_listeners(const Draft& draft, const Flags& flags, const Value& file) 
     }
 }
 
+void check_cluster(const Draft& draft, const Value& file) {
+    if (draft.redis.cluster.empty()) return;
+    const Value cluster = file.at("redis").at("cluster");
+    if (!draft.redis.nodes.empty()) cluster.fail("expected nodes or a cluster, got both");
+    if (!draft.etcd.endpoints.empty())
+        cluster.fail("expected a cluster or etcd, got both; a cluster keeps its own map");
+}
+
 Config read(const Value& file, const Flags& flags) {
     Draft draft;
     draft.workers = usable_cpus();
@@ -102,6 +113,7 @@ Config read(const Value& file, const Flags& flags) {
     apply_flags(flags, draft);
     check_origin(draft, flags, file);
     check_listeners(draft, flags, file);
+    check_cluster(draft, file);
     draft.origins = {draft.origin};
     draft.routes = read_routes(draft.listed_routes, draft.cache, draft.origins);
     return static_cast<Config&&>(draft);
@@ -121,6 +133,20 @@ Admin load_admin(const Flags& flags) {
     if (flags.admin) admin.listen = read_origin_url(Arguments()("--admin", *flags.admin));
     if (const char* token = std::getenv("LEVEE_ADMIN_TOKEN")) admin.token = token;
     return admin;
+}
+
+std::vector<RedisNode> load_redis_nodes(const std::vector<WrittenNode>& written) {
+    std::deque<Node> texts;
+    std::vector<RedisNode> nodes;
+    for (const WrittenNode& entries : written) {
+        Node map{.kind = Node::Kind::map};
+        for (const auto& [key, value] : entries) {
+            for (const std::string& text : {key, value})
+                map.children.push_back(&texts.emplace_back(Node{.kind = Node::Kind::text, .text = text}));
+        }
+        add_redis_node(Value::of_flag(map, "nodes"), nodes);
+    }
+    return nodes;
 }
 
 std::vector<std::string> known_keys() {

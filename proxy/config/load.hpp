@@ -31,6 +31,12 @@ Config load(const Flags& flags);
 /// Error.
 Admin load_admin(const Flags& flags);
 
+/// The keys and values of one of `redis.nodes`.
+using WrittenNode = std::vector<std::pair<std::string, std::string>>;
+
+/// Checks them as in a file, but expands no variables. Throws Error.
+std::vector<RedisNode> load_redis_nodes(const std::vector<WrittenNode>& written);
+
 /// Every key that a file may hold, as a path such as `redis.nodes.weight`.
 std::vector<std::string> known_keys();
 

@@ -24,13 +24,66 @@ std::string read_token(const Value& value) {
     return token(value.secret());
 }
 
+constexpr Text file{"the path of a file", directory.is_valid};
+
+std::string read_password(const Value& value) {
+    return value.secret().text("a password");
+}
+
+Section<Certificate> certificate_section() {
+    return Section<Certificate>{
+        {"certificate", &Certificate::certificate, file},
+        {"key", &Certificate::key, file},
+    }
+        .or_first_alone();
+}
+
+Section<ClientTls> client_tls_section() {
+    return Section<ClientTls>{
+        {"ca", &ClientTls::ca, file},
+        {"name", &ClientTls::name, identifier},
+    }
+        .including(certificate_section());
+}
+
+struct Certificates {
+    void operator()(const Value& list, std::vector<Certificate>& certificates) const {
+        for (const Value& item : list.items()) {
+            certificate_section()(item, certificates.emplace_back());
+            if (certificates.back().certificate.empty())
+                item.fail("expected a certificate, got a key without one");
+        }
+    }
+    static Keys keys() { return certificate_section().keys(); }
+};
+
+/// `certificate` and `key` stand beside the list, for the first or only one.
+struct WrittenTls : Tls, Certificate {};
+
+Section<WrittenTls> written_tls_section() {
+    return Section<WrittenTls>{
+        {"listen", &Tls::listen, read_listen_address},
+        {"certificates", &Tls::certificates, Certificates{}},
+        {"http2", &Tls::http2, read_switch},
+    }
+        .including(certificate_section());
+}
+
 Section<RedisNode> node_section() {
     return Section<RedisNode>{
         {"url", read_redis_url},
         {"name", &RedisNode::name, node_name},
-        {"weight", &RedisNode::weight, Count{1, 100}},
+        {"weight", &RedisNode::weight, Count{1, RedisNode::max_weight}},
     }
         .or_first_alone();
+}
+
+RedisNode read_seed(const Value& value) {
+    RedisNode seed;
+    read_redis_url(value, seed);
+    if (seed.database != 0) value.fail("expected a URL without a database, since a cluster has only one");
+    seed.name = seed.address.text();
+    return seed;
 }
 
 struct RedisNodes {
@@ -54,9 +107,45 @@ void add_redis_node(const Value& value, std::vector<RedisNode>& nodes) {
     nodes.push_back(std::move(node));
 }
 
+void TlsReader::operator()(const Value& map, Tls& tls) const {
+    WrittenTls written;
+    written_tls_section()(map, written);
+    if (!written.certificate.empty()) written.certificates.insert(written.certificates.begin(), written);
+    if (!map.entries().empty() && written.certificates.empty())
+        map.fail("expected a certificate and its key, got none");
+    if (!written.certificates.empty() && !written.listen) written.listen = {"127.0.0.1", 8443};
+    tls = written;
+}
+
+Keys TlsReader::keys() {
+    return written_tls_section().keys();
+}
+
+Section<Etcd> etcd_section() {
+    return Section<Etcd>{
+        {"endpoints", &Etcd::endpoints, list_of(read_origin_url)},
+        {"user", &Etcd::user, node_name},
+        {"password", &Etcd::password, read_password},
+        {"tls", &Etcd::tls, client_tls_section()},
+        {"timeout", &Etcd::timeout, Period{100ms, 1min}},
+        {"lease", &Etcd::lease, Period{2s, 1min}},
+    }
+        .or_first_alone();
+}
+
+Section<Resharding> resharding_section() {
+    return {
+        {"copy_rate", &Resharding::copy_rate, Rate{10, 1e7}},
+        {"switch_for", &Resharding::switch_for, Period{0s, 24h}},
+        {"max_fallback", &Resharding::max_fallback, Percentage{0, 1}},
+        {"fallback_for", &Resharding::fallback_for, Period{100ms, timeout.most}},
+    };
+}
+
 Section<Origin> origin_section() {
     return Section<Origin>{
         {"urls", &Origin::servers, list_of(read_origin_url)},
+        {"tls", &Origin::tls, client_tls_section()},
         {"max_concurrent", &Origin::max_concurrent, Count{1, most_at_once}},
         {"max_queued", &Origin::max_queued, Count{0, most_at_once}},
         {"queue_timeout", &Origin::queue_timeout, timeout},
@@ -80,6 +169,7 @@ Section<Clients> clients_section() {
         {"head_timeout", &Clients::head_timeout, timeout},
         {"timeout", &Clients::timeout, timeout},
         {"idle_timeout", &Clients::idle_timeout, timeout},
+        {"drain_delay", &Clients::drain_delay, Period{0s, 1h}},
         {"drain_timeout", &Clients::drain_timeout, Period{0s, timeout.most}},
     };
 }
@@ -100,6 +190,8 @@ Section<Config> memory_section() {
 Section<Redis> redis_section() {
     return {
         {"nodes", &Redis::nodes, RedisNodes{}},
+        {"cluster", &Redis::cluster, list_of(read_seed)},
+        {"tls", &Redis::tls, client_tls_section()},
         {"copies", &Redis::copies, copies},
         {"namespace", &Redis::key_namespace, identifier},
         {"timeout", &Redis::timeout, Period{1ms, 1min}},

@@ -7,7 +7,14 @@
 
 namespace levee::config {
 
+struct TlsReader {
+    void operator()(const Value& map, Tls& tls) const;
+    static Keys keys();
+};
+
 Section<Origin> origin_section();
+Section<Etcd> etcd_section();
+Section<Resharding> resharding_section();
 Section<Clients> clients_section();
 Section<Admin> admin_section();
 Section<Config> memory_section();

@@ -15,6 +15,15 @@ T ranked(std::vector<T> values, std::size_t rank, Order order) {
 
 }  // namespace
 
+void Ledger::set_quorums(Quorums quorums, Instant now) {
+    if (quorums == quorums_) return;
+    quorums_ = std::move(quorums);
+    for (const Quorum& quorum : quorums_)
+        logs_.resize(std::max(logs_.size(), std::ranges::max(quorum.logs) + 1));
+    // A change that went on without this proxy may have moved what each log answers for.
+    if (!in_touch(now)) std::ranges::fill(logs_, Log());
+}
+
 Stamp Ledger::highest() const {
     return std::max(table_.highest(), std::ranges::max(logs_, {}, &Log::clock).clock);
 }
@@ -26,6 +35,8 @@ bool Ledger::owes_beat(std::size_t node) const {
 void Ledger::hear(std::size_t node, const Beat& beat, const BeatAnswer& answer, Instant sent, Instant now,
                   Time wall) {
     Log& log = logs_[node];
+    // The log has been forgotten while this beat was under way.
+    if (beat.cursor != log.cursor) return;
     const bool was_reset = answer.cursor.epoch != beat.cursor.epoch;
     if (was_reset || answer.skipped) log.known_since = answer.since;
     // A reset loses nothing that a proxy in touch was not told. A trim may. So may a damaged record, which
@@ -43,32 +54,46 @@ void Ledger::hear(std::size_t node, const Beat& beat, const BeatAnswer& answer, 
         log.good_until = {};
     }
 
-    // A purge reads enough clocks to meet one of those that are this high, so its stamp will be higher.
-    std::vector<Stamp> clocks(logs_.size());
-    std::ranges::transform(logs_, clocks.begin(), &Log::clock);
-    table_.raise_stamp(ranked(clocks, quorum_.readers, std::greater()));
+    if (quorums_.empty()) return;
+    raise_stamp();
     renew_touch(now);
 }
 
-void Ledger::renew_touch(Instant now) {
-    std::vector<Instant> good_until;
-    std::vector<Stamp> known_since;
-    for (const Log& log : logs_) {
-        if (log.good_until <= now) continue;
-        good_until.push_back(log.good_until);
-        known_since.push_back(log.known_since);
+/// A purge reads enough clocks to meet one of those that are this high, so its stamp will be higher.
+void Ledger::raise_stamp() {
+    Stamp stamp = highest();
+    for (const Quorum& quorum : quorums_) {
+        std::vector<Stamp> clocks;
+        clocks.reserve(quorum.logs.size());
+        for (const std::size_t id : quorum.logs) clocks.push_back(logs_[id].clock);
+        stamp = std::min(stamp, ranked(clocks, quorum.readers, std::greater()));
     }
-    if (good_until.size() < quorum_.readers) return;
+    table_.raise_stamp(stamp);
+}
 
-    // Purges went on without a proxy that had lapsed. Each is in one of any so many logs, or was lost from
-    // it.
-    const Stamp floor = ranked(known_since, quorum_.readers, std::less());
+void Ledger::renew_touch(Instant now) {
+    Stamp floor{};
+    Instant until = Instant::max();
+    for (const Quorum& quorum : quorums_) {
+        std::vector<Instant> good_until;
+        std::vector<Stamp> known_since;
+        for (const std::size_t id : quorum.logs) {
+            if (logs_[id].good_until <= now) continue;
+            good_until.push_back(logs_[id].good_until);
+            known_since.push_back(logs_[id].known_since);
+        }
+        if (good_until.size() < quorum.readers) return;
+        // Purges went on without a proxy that had lapsed. Each is in one of any so many logs, or was lost
+        // from it.
+        floor = std::max(floor, ranked(known_since, quorum.readers, std::less()));
+        until = std::min(until, ranked(good_until, quorum.readers, std::greater()));
+    }
     if (in_touch(now)) {
         table_.narrow_lapse(floor);
     } else {
         table_.doubt_lapse(floor);
     }
-    in_touch_until_ = ranked(good_until, quorum_.readers, std::greater());
+    in_touch_until_ = until;
 }
 
 }  // namespace levee::fleet

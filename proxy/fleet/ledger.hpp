@@ -14,8 +14,11 @@ namespace levee::fleet {
 /// for how long the proxy is in touch. It touches no socket and reads no clock.
 class Ledger {
 public:
-    Ledger(Quorum quorum, Duration touch, PurgeTable& table)
-        : quorum_(quorum), touch_(touch), table_(table), logs_(quorum.nodes) {}
+    Ledger(Quorums quorums, Duration touch, PurgeTable& table) : touch_(touch), table_(table) {
+        set_quorums(std::move(quorums), {});
+    }
+
+    void set_quorums(Quorums quorums, Instant now);
 
     /// A node has one beat under way at a time.
     Beat beat(std::size_t node) const { return {logs_[node].cursor, highest()}; }
@@ -39,9 +42,10 @@ private:
     };
 
     Stamp highest() const;
+    void raise_stamp();
     void renew_touch(Instant now);
 
-    const Quorum quorum_;
+    Quorums quorums_;
     const Duration touch_;
     PurgeTable& table_;
     std::vector<Log> logs_;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -14,14 +15,25 @@ namespace levee::fleet {
 /// On a clock of this machine that never stops or steps.
 using Instant = std::chrono::nanoseconds;
 
-/// Any `writers` of the nodes and any `readers` of them have one in common.
+/// The logs of one ring, by id. Any `writers` of them and any `readers` of them have one in common.
 struct Quorum {
-    static constexpr Quorum of(std::size_t nodes) { return {nodes, nodes / 2 + 1, (nodes + 1) / 2}; }
+    /// With ids from 0.
+    static Quorum of(std::size_t count) {
+        Quorum quorum{std::vector<std::size_t>(count), count / 2 + 1, (count + 1) / 2};
+        std::iota(quorum.logs.begin(), quorum.logs.end(), 0);
+        return quorum;
+    }
 
-    std::size_t nodes;
+    std::vector<std::size_t> logs;
     std::size_t writers;
     std::size_t readers;
+
+    bool operator==(const Quorum&) const = default;
 };
+
+/// While the ring changes there are two, and a proxy must satisfy both: others may still go by the old one
+/// alone, or already by the new.
+using Quorums = std::vector<Quorum>;
 
 /// A record's place in one node's log. The epoch changes when the log is reset, and numbers start at 1.
 struct Spot {

@@ -1,35 +1,24 @@
 #include "fleet/purge_log.hpp"
 
+#include <fmt/core.h>
+
 #include "fleet/scripts.hpp"
 
 namespace levee::fleet {
 namespace {
 
+using store::LogSite;
+
 std::uint64_t number_in(redis::Value value) {
     return static_cast<std::uint64_t>(value.number());
 }
 
-}  // namespace
-
-// The key's name carries the format's version: two releases that differ in it must not reset each other's
-// log.
-PurgeLog::PurgeLog(const config::Config& config, std::string proxy_name)
-    : settings_(config.purge),
-      proxy_name_(std::move(proxy_name)),
-      key_(config.redis.key_namespace + ":purges:1"),
-      channel_(key_) {}
-
-template <class... Words>
-redis::Answer PurgeLog::ask(redis::Connection& node, std::string_view operation, Stamp seen,
-                            const Words&... words) const {
-    return node.run(lua::log, 1, key_, operation, static_cast<std::uint64_t>(seen),
-                    std::chrono::microseconds(settings_.in_touch_for).count(), words...);
+std::uint64_t number_of(Stamp stamp) {
+    return static_cast<std::uint64_t>(stamp);
 }
 
-Task<std::optional<BeatAnswer>> PurgeLog::beat(redis::Connection& node, Beat beat) const {
-    redis::Answer asked = ask(node, "beat", beat.clock, proxy_name_, beat.cursor.epoch, beat.cursor.number);
-    const redis::Reply reply = co_await asked;
-    if (!reply.ok()) co_return std::nullopt;
+std::optional<BeatAnswer> page_in(const redis::Reply& reply, const LogSite& site) {
+    if (!reply.ok()) return std::nullopt;
     BeatAnswer answer{.cursor = {number_in(reply[0]), number_in(reply[1])},
                       .skipped = reply[2].number() != 0,
                       .complete = reply[3].number() != 0,
@@ -40,25 +29,59 @@ Task<std::optional<BeatAnswer>> PurgeLog::beat(redis::Connection& node, Beat bea
             answer.records.push_back(std::move(*record));
         } else {
             // There is no telling what a damaged record purged.
-            ++node.node().corrupt;
+            site.node->corrupt.note();
             answer.skipped = true;
             answer.since = answer.clock;
         }
     }
-    co_return answer;
+    return answer;
 }
 
-Task<std::optional<Stamp>> PurgeLog::clock(redis::Connection& node, Stamp seen) const {
-    redis::Answer asked = ask(node, "clock", seen);
+}  // namespace
+
+// The key's name carries the format's version: two releases that differ in it must not reset each other's
+// log.
+PurgeLog::PurgeLog(const config::Config& config, std::string proxy_name)
+    : settings_(config.purge),
+      proxy_name_(std::move(proxy_name)),
+      key_(config.redis.key_namespace + ":purges:1") {}
+
+template <class... Words>
+redis::Answer PurgeLog::ask(Base base, const store::Holder& site, std::string_view operation, Stamp seen,
+                            const Words&... words) const {
+    if (site.node == nullptr || (site.node->probed && !site.is_up())) return redis::Answer::none();
+    return base.shared.connections[*site.node].run(
+        lua::log, 1, site.tag.empty() ? key_ : fmt::format("{}:{{{}}}", key_, site.tag), operation,
+        number_of(seen), std::chrono::microseconds(settings_.in_touch_for).count(), words...);
+}
+
+Task<std::optional<BeatAnswer>> PurgeLog::beat(Base base, LogSite site, Beat beat,
+                                               RingVersions& versions) const {
+    const store::Layout& layout = base.shared.layout();
+    redis::Answer asked = ask(base, site, "beat", beat.clock, beat.cursor.epoch, beat.cursor.number,
+                              proxy_name_, layout.lineage, layout.version);
+    const redis::Reply reply = co_await asked;
+    versions = {number_in(reply[7]), number_in(reply[8]), reply[9].number() != 0};
+    co_return page_in(reply, site);
+}
+
+Task<std::optional<BeatAnswer>> PurgeLog::read(Base base, LogSite site, Spot cursor) const {
+    redis::Answer asked = ask(base, site, "read", {}, cursor.epoch, cursor.number);
+    const redis::Reply reply = co_await asked;
+    co_return page_in(reply, site);
+}
+
+Task<std::optional<Stamp>> PurgeLog::clock(Base base, LogSite site, Stamp seen) const {
+    redis::Answer asked = ask(base, site, "clock", seen);
     const redis::Reply reply = co_await asked;
     if (!reply.ok()) co_return std::nullopt;
     co_return Stamp{number_in(reply)};
 }
 
-Task<std::optional<AppendAnswer>> PurgeLog::append(redis::Connection& node, const Record& record,
+Task<std::optional<AppendAnswer>> PurgeLog::append(Base base, LogSite site, const Record& record,
                                                    Spot spot) const {
-    redis::Answer asked = ask(node, "append", record.stamp, record.encode(), spot.epoch, spot.number,
-                              settings_.max_log_size, channel_);
+    redis::Answer asked = ask(base, site, "append", record.stamp, record.encode(), spot.epoch, spot.number,
+                              settings_.max_log_size, channel());
     const redis::Reply reply = co_await asked;
     if (!reply.ok()) co_return std::nullopt;
     AppendAnswer answer{.spot = {number_in(reply[0]), number_in(reply[1])}, .mature = reply[2].number() != 0};
@@ -68,8 +91,24 @@ Task<std::optional<AppendAnswer>> PurgeLog::append(redis::Connection& node, cons
     co_return answer;
 }
 
-redis::Answer PurgeLog::leave(redis::Connection& node) const {
-    return ask(node, "leave", {}, proxy_name_);
+Task<> PurgeLog::leave(Base base, LogSite site) const {
+    redis::Answer asked = ask(base, site, "leave", {}, proxy_name_);
+    co_await asked;
+}
+
+Task<bool> PurgeLog::rebase(Base base, LogSite site, std::uint64_t epoch, Stamp earlier_since, Stamp since,
+                            Stamp clock) const {
+    redis::Answer asked =
+        ask(base, site, "rebase", std::max(clock, since), epoch, number_of(earlier_since), number_of(since));
+    const redis::Reply reply = co_await asked;
+    co_return reply.ok();
+}
+
+Task<std::optional<std::size_t>> PurgeLog::count_roster(Base base, redis::Node& node) const {
+    redis::Answer asked = ask(base, {&node}, "count", {});
+    const redis::Reply reply = co_await asked;
+    if (!reply.ok()) co_return std::nullopt;
+    co_return number_in(reply);
 }
 
 }  // namespace levee::fleet

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <mutex>
 #include <set>
 #include <string>
@@ -10,18 +9,9 @@
 #include "fleet/ledger.hpp"
 #include "fleet/purge_log.hpp"
 #include "fleet/purge_table.hpp"
-#include "net/dice.hpp"
 #include "net/health.hpp"
-#include "store/shared_tier.hpp"
 
 namespace levee::fleet {
-
-/// A loop, and its connections to the nodes.
-struct Base {
-    net::Loop& loop;
-    store::SharedTier& shared;
-    net::Dice& dice;
-};
 
 /// The purges of the fleet, as this process takes part in them. Any thread may use it. With no Redis, the
 /// table is all there is.
@@ -46,20 +36,28 @@ public:
     /// Returns whether the whole fleet has it. If not, it has had effect where it could reach, and is owed.
     Task<bool> purge(Base base, std::vector<Subject> subjects, bool soft);
 
-    /// Has these purged as soon as enough nodes answer.
-    void owe(const std::vector<Subject>& subjects, bool soft);
+    /// Purges here at once, and from the fleet as soon as enough nodes answer.
+    void purge_soon(Subject subject, net::Dice& dice);
     Task<> pay_debts(Base base);
     std::size_t owed() const;
 
     PurgeTable& table() { return table_; }
     const PurgeTable& table() const { return table_; }
+    const PurgeLog& log() const { return log_; }
+    const config::Purge& settings() const { return settings_; }
+
+    // Only for the loop of the heartbeats.
+    Ledger& ledger() { return ledger_; }
+    void follow(const store::Layout& layout);
 
 private:
-    friend class Heartbeats;
     class Attempt;
 
+    void owe(const std::vector<Subject>& subjects, bool soft);
+    Record add_here(Record record);
+
     const config::Purge& settings_;
-    const Quorum quorum_;
+    std::atomic<bool> has_logs_ = false;
     const PurgeLog log_;
     PurgeTable table_;
     Ledger ledger_;

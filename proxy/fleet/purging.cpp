@@ -1,15 +1,35 @@
 #include "fleet/purging.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace levee::fleet {
+
+Purging::Purging(Quorums quorums, Stamp seen) : quorums_(std::move(quorums)), highest_(seen) {
+    for (const Quorum& quorum : quorums_) {
+        for (const std::size_t id : quorum.logs) logs_.emplace(id, Log());
+    }
+}
+
+std::vector<std::size_t> Purging::logs() const {
+    const auto ids = std::views::keys(logs_);
+    return {ids.begin(), ids.end()};
+}
+
+/// Whether enough logs of every ring do.
+template <class Test>
+bool Purging::writers_pass(Test test) const {
+    return std::ranges::all_of(quorums_, [&](const Quorum& quorum) {
+        const auto passes = [&](std::size_t id) { return test(logs_.at(id)); };
+        return static_cast<std::size_t>(std::ranges::count_if(quorum.logs, passes)) >= quorum.writers;
+    });
+}
 
 void Purging::hear_clock(std::size_t node, Stamp clock) {
     if (stamp_) return;
     logs_[node].clock_heard = true;
     highest_ = std::max(highest_, clock);
-    const auto heard = static_cast<std::size_t>(std::ranges::count(logs_, true, &Log::clock_heard));
-    if (heard >= quorum_.writers) stamp_ = after(highest_);
+    if (writers_pass([](const Log& log) { return log.clock_heard; })) stamp_ = after(highest_);
 }
 
 Spot Purging::send_append(std::size_t node) {
@@ -32,28 +52,25 @@ void Purging::hear_append(std::size_t node, const AppendAnswer& answer) {
     const auto has_it = [&](const AppendAnswer::Member& member) {
         return acknowledged_.contains(member.name);
     };
-    for (Log& log : logs_) {
+    for (Log& log : std::views::values(logs_)) {
         if (!log.cleared && log.latest.mature && std::ranges::all_of(log.latest.roster, has_it))
             log.cleared = tick_;
     }
 }
 
-std::size_t Purging::count_logs(Tick cleared_by, bool proved) const {
-    return static_cast<std::size_t>(std::ranges::count_if(logs_, [&](const Log& log) {
-        return log.cleared && *log.cleared <= cleared_by && (!proved || log.held_after > cleared_by);
-    }));
-}
-
 bool Purging::complete() const {
-    return std::ranges::any_of(logs_, [&](const Log& log) {
-        return log.cleared && count_logs(*log.cleared, true) >= quorum_.writers;
+    return std::ranges::any_of(std::views::values(logs_), [&](const Log& last) {
+        return last.cleared && writers_pass([&](const Log& log) {
+                   return log.cleared && log.cleared <= last.cleared && log.held_after > last.cleared;
+               });
     });
 }
 
 bool Purging::awaits_only_proof(std::size_t node) const {
-    const Tick last_cleared = std::ranges::max(logs_, {}, &Log::cleared).cleared.value_or(0);
-    return logs_[node].cleared && logs_[node].held_after < last_cleared &&
-           count_logs(tick_, false) >= quorum_.writers;
+    const Log& asked = logs_.at(node);
+    const auto cleared_since = [&](const Log& log) { return log.cleared > asked.held_after; };
+    return asked.cleared && std::ranges::any_of(std::views::values(logs_), cleared_since) &&
+           writers_pass([](const Log& log) { return log.cleared.has_value(); });
 }
 
 }  // namespace levee::fleet

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -18,7 +19,10 @@ namespace levee::fleet {
 class Purging {
 public:
     /// `seen` is the highest stamp that this proxy knows of.
-    Purging(Quorum quorum, Stamp seen) : quorum_(quorum), highest_(seen), logs_(quorum.nodes) {}
+    Purging(Quorums quorums, Stamp seen);
+
+    /// Their ids.
+    std::vector<std::size_t> logs() const;
 
     void hear_clock(std::size_t node, Stamp clock);
 
@@ -48,12 +52,13 @@ private:
         std::optional<Tick> cleared;
     };
 
-    std::size_t count_logs(Tick cleared_by, bool proved) const;
+    template <class Test>
+    bool writers_pass(Test test) const;
 
-    const Quorum quorum_;
+    const Quorums quorums_;
     Stamp highest_;
     std::optional<Stamp> stamp_;
-    std::vector<Log> logs_;
+    std::map<std::size_t, Log> logs_;
     std::set<std::string> acknowledged_;
     Tick tick_ = 0;
 };

@@ -24,6 +24,7 @@ public:
         return {storage_.get() + end_, capacity_ - end_};
     }
 
+    void append(std::string_view more) { commit(more.copy(space(more.size()).data(), more.size())); }
     void commit(std::size_t count) { end_ += count; }
     void consume(std::size_t count) { begin_ += count; }
 

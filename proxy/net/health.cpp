@@ -24,4 +24,13 @@ void Health::recover() {
     if (!good_.exchange(true)) log::info(fmt::format("{} {}", subject_, recovered_));
 }
 
+void Mishaps::note() {
+    ++count_;
+    const auto now = std::chrono::steady_clock::now();
+    auto quiet_until = quiet_until_.load();
+    if (now >= quiet_until &&
+        quiet_until_.compare_exchange_strong(quiet_until, now + std::chrono::minutes(1)))
+        log::warn(line_);
+}
+
 }  // namespace levee::net

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
+#include <cstdint>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -27,6 +29,20 @@ private:
     std::atomic<bool> good_ = true;
     mutable std::mutex mutex_;
     std::string why_;
+};
+
+/// Counts a mishap that is over as soon as it is noticed, and logs it at most once a minute.
+class Mishaps {
+public:
+    explicit Mishaps(std::string line) : line_(std::move(line)) {}
+
+    void note();
+    std::uint64_t count() const { return count_; }
+
+private:
+    const std::string line_;
+    std::atomic<std::uint64_t> count_ = 0;
+    std::atomic<std::chrono::steady_clock::time_point> quiet_until_{};
 };
 
 }  // namespace levee::net

@@ -15,6 +15,19 @@ constexpr std::chrono::seconds resolve_every{2};
 }  // namespace
 
 Task<std::optional<std::string>> Host::connect(Loop& loop, Stream& stream, Duration timeout) {
+    std::optional<std::string> refusal = co_await reach(loop, stream, timeout);
+    if (refusal || !address_.tls) co_return refusal;
+    const bool secured = co_await stream.secure(tls_.connect_to(address_.host), {}, timeout);
+    if (!secured) refusal = "TLS: " + stream.why();
+    co_return refusal;
+}
+
+Task<std::optional<std::string>> Host::reach(Loop& loop, Stream& stream, Duration timeout) {
+    if (address_.is_unix()) {
+        const bool connected = co_await stream.connect(address_.host, timeout);
+        if (connected) co_return std::nullopt;
+        co_return stream.why();
+    }
     const Resolution found = co_await resolution(loop, timeout);
     if (found.addresses.empty()) co_return found.error;
     for (const config::IpAddress& address : found.addresses) {

@@ -9,6 +9,7 @@
 #include "config/config.hpp"
 #include "net/signal.hpp"
 #include "net/stream.hpp"
+#include "net/tls_context.hpp"
 
 namespace levee::net {
 
@@ -16,7 +17,7 @@ namespace levee::net {
 /// when the answer has aged, so a server that moves is followed.
 class Host {
 public:
-    explicit Host(config::Address address) : address_(std::move(address)) {}
+    Host(config::Address address, const TlsClient& tls) : address_(std::move(address)), tls_(tls) {}
 
     /// Tries each of its addresses. Returns why not, if none took the connection.
     Task<std::optional<std::string>> connect(Loop& loop, Stream& stream, Duration timeout);
@@ -29,11 +30,13 @@ private:
         std::string error = "its name did not resolve in time";
     };
 
+    Task<std::optional<std::string>> reach(Loop& loop, Stream& stream, Duration timeout);
     Task<Resolution> resolution(Loop& loop, Duration timeout);
     Task<> resolve(Loop& loop);
     void prefer(const config::IpAddress& address);
 
     const config::Address address_;
+    const TlsClient& tls_;
     std::mutex mutex_;
     Resolution known_;
     std::chrono::steady_clock::time_point good_until_;

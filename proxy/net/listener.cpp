@@ -10,13 +10,20 @@
 namespace levee::net {
 namespace {
 
-using TcpAcceptor = boost::asio::basic_socket_acceptor<Tcp, Executor>;
+using TcpAcceptor = boost::asio::basic_socket_acceptor<AnyProtocol, Executor>;
+
+Tcp::endpoint as_tcp(const AnyProtocol::endpoint& any) {
+    Tcp::endpoint endpoint;
+    std::memcpy(endpoint.data(), any.data(), std::min(any.size(), endpoint.capacity()));
+    return endpoint;
+}
 
 enum class Port : bool { exclusive, shared };
 
 void listen(TcpAcceptor& acceptor, const config::Address& address, Port port) {
     try {
-        const Tcp::endpoint endpoint(boost::asio::ip::make_address(address.host), address.port);
+        const AnyProtocol::endpoint endpoint(
+            Tcp::endpoint(boost::asio::ip::make_address(address.host), address.port));
         acceptor.open(endpoint.protocol());
         acceptor.set_option(Tcp::socket::reuse_address(true));
         acceptor.set_option(Tcp::no_delay(true));  // Accepted sockets inherit it.
@@ -36,7 +43,7 @@ config::Address claim_address(const config::Address& address) {
     boost::asio::io_context context;
     TcpAcceptor probe(context);
     listen(probe, address, Port::exclusive);
-    return {address.host, probe.local_endpoint().port()};
+    return {address.host, as_tcp(probe.local_endpoint()).port()};
 }
 
 std::string to_text(const config::IpAddress& address) {
@@ -63,10 +70,10 @@ Listener::~Listener() = default;
 Task<std::optional<Accepted>> Listener::accept() {
     for (bool warned = false; acceptor_->is_open(); warned = true) {
         Stream stream(loop_);
-        Tcp::endpoint peer;
+        AnyProtocol::endpoint peer;
         const auto error = co_await completion_of(
-            [&](auto done) { acceptor_->async_accept(stream.socket().tcp, peer, done); });
-        if (!error) co_return Accepted{std::move(stream), to_ip(peer.address())};
+            [&](auto done) { acceptor_->async_accept(stream.socket().raw, peer, done); });
+        if (!error) co_return Accepted{std::move(stream), to_ip(as_tcp(peer).address())};
         if (!acceptor_->is_open()) break;
         // Most likely descriptors ran out. Clients wait in the backlog until some are free.
         if (!warned) log::warn(fmt::format("cannot accept connections: {}", error.message()));

@@ -1,7 +1,5 @@
 #include "net/loop.hpp"
 
-#include <csignal>
-
 #include <boost/asio/basic_signal_set.hpp>
 #include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/post.hpp>
@@ -34,8 +32,9 @@ Root run_to_end(Loop& /*loop*/, Task<> task) {
     co_await task;
 }
 
-Task<> watch_termination(Loop& loop, std::function<void()> handle) {
-    boost::asio::basic_signal_set<Executor> signals(loop.asio().context, SIGTERM, SIGINT);
+Task<> watch_signals(Loop& loop, std::vector<int> numbers, std::function<void()> handle) {
+    boost::asio::basic_signal_set<Executor> signals(loop.asio().context);
+    for (const int number : numbers) signals.add(number);
     while (!co_await completion_of([&](auto done) { signals.async_wait(done); })) handle();
 }
 
@@ -75,8 +74,8 @@ Task<> Loop::sleep(std::chrono::microseconds duration) {
     co_await completion_of([&](auto done) { timer.async_wait(done); });
 }
 
-void Loop::on_termination(std::function<void()> handle) {
-    spawn(watch_termination(*this, std::move(handle)));
+void Loop::on_signal(std::vector<int> signals, std::function<void()> handle) {
+    spawn(watch_signals(*this, std::move(signals), std::move(handle)));
 }
 
 Task<> Loop::sweep() {

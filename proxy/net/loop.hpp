@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include <boost/intrusive/list_hook.hpp>
 
@@ -46,8 +47,7 @@ public:
 
     Task<> sleep(std::chrono::microseconds duration);
 
-    /// Calls `handle` on SIGTERM and SIGINT.
-    void on_termination(std::function<void()> handle);
+    void on_signal(std::vector<int> signals, std::function<void()> handle);
 
     /// How long the loop has run, to the last sweep.
     Duration uptime() const { return sweeps_ * sweep_period; }

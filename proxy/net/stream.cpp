@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 
+#include <boost/asio/local/stream_protocol.hpp>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -33,7 +34,7 @@ void Output::consume(std::size_t count) {
 void Stream::Socket::expire() {
     expired = true;
     boost::system::error_code ignored;
-    tcp.cancel(ignored);
+    raw.cancel(ignored);
 }
 
 bool Stream::Socket::succeeded(const boost::system::error_code& result) {
@@ -52,14 +53,22 @@ Stream::Stream(Loop& loop) : socket_(std::make_unique<Socket>(loop)) {}
 Stream::Stream(Stream&&) noexcept = default;
 Stream::~Stream() = default;
 
+Task<bool> Stream::Socket::connect(AnyProtocol::endpoint endpoint, Duration timeout) {
+    expire_after(timeout);
+    auto result = co_await completion_of([&](auto done) { raw.async_connect(endpoint, done); });
+    if (!result && endpoint.protocol().family() != AF_UNIX) raw.set_option(Tcp::no_delay(true), result);
+    co_return succeeded(result);
+}
+
 Task<bool> Stream::connect(config::IpAddress address, std::uint16_t port, Duration timeout) {
     close();
-    expire_after(timeout);
-    auto& tcp = socket_->tcp;
-    const Tcp::endpoint endpoint(from_ip(address), port);
-    auto result = co_await completion_of([&](auto done) { tcp.async_connect(endpoint, done); });
-    if (!result) tcp.set_option(Tcp::no_delay(true), result);
-    co_return socket_->succeeded(result);
+    socket_->tls.reset();
+    return socket_->connect(Tcp::endpoint(from_ip(address), port), timeout);
+}
+
+Task<bool> Stream::connect(std::string path, Duration timeout) {
+    close();
+    return socket_->connect(boost::asio::local::stream_protocol::endpoint(path), timeout);
 }
 
 void Stream::expire_after(Duration timeout) {
@@ -72,16 +81,18 @@ void Stream::never_expire() {
     socket_->never_expire();
 }
 
-bool Stream::Reading::await_ready() const {
+bool Stream::Reading::await_ready() {
     // The deadline may have passed between two reads, when there was nothing to cancel.
     Socket& socket = stream->socket();
-    return socket.expired && !socket.succeeded(boost::asio::error::operation_aborted);
+    if (socket.expired) return !socket.succeeded(boost::asio::error::operation_aborted);
+    return socket.tls && decrypt();
 }
 
 void Stream::Reading::await_suspend(std::coroutine_handle<> task) {
     Socket& socket = stream->socket();
+    if (socket.tls) return receive_secured(task);
     const std::span<char> space = buffer->space(wanted);
-    socket.tcp.async_read_some(boost::asio::buffer(space.data(), space.size()),
+    socket.raw.async_read_some(boost::asio::buffer(space.data(), space.size()),
                                [this, task](const boost::system::error_code& result, std::size_t count) {
                                    buffer->commit(count);
                                    succeeded = stream->socket().succeeded(result);
@@ -90,8 +101,20 @@ void Stream::Reading::await_suspend(std::coroutine_handle<> task) {
 }
 
 bool Stream::try_write(Output& output) {
+    return socket_->tls ? try_write_secured(output) : output.size() == 0 || socket_->send(output);
+}
+
+bool Stream::is_secure() const {
+    return socket_->tls != nullptr;
+}
+
+bool Stream::has_unsent() const {
+    return socket_->tls && !socket_->tls->to_send.empty();
+}
+
+bool Stream::Socket::send(Output& output) {
     constexpr int flags = MSG_NOSIGNAL | MSG_DONTWAIT;
-    const int descriptor = socket_->tcp.native_handle();
+    const int descriptor = raw.native_handle();
     ssize_t sent = 0;
     if (output.first.size() == output.size()) {
         sent = ::send(descriptor, output.first.data(), output.first.size(), flags);
@@ -104,20 +127,21 @@ bool Stream::try_write(Output& output) {
         sent = ::sendmsg(descriptor, &message, flags);
     }
     if (sent >= 0) output.consume(static_cast<std::size_t>(sent));
-    return sent >= 0 || errno == EAGAIN || socket_->succeeded({errno, boost::system::system_category()});
+    return sent >= 0 || errno == EAGAIN || succeeded({errno, boost::system::system_category()});
 }
 
 Task<bool> Stream::write(Output output, Duration patience) {
     bool out_of_patience = false;
-    while (output.size() > 0) {
-        const std::size_t before = output.size();
+    const auto left = [&] { return output.size() + (socket_->tls ? socket_->tls->to_send.size() : 0); };
+    while (left() > 0) {
+        const std::size_t before = left();
         if (!try_write(output)) co_return false;
-        if (output.size() == 0) break;
+        if (left() == 0) break;
         // The kernel reports room only once there is a lot of it; a peer that made any is still alive.
-        if (out_of_patience && output.size() == before) co_return false;
+        if (out_of_patience && left() == before) co_return false;
         expire_after(patience);
         const auto result = co_await completion_of(
-            [&](auto done) { socket_->tcp.async_wait(Tcp::socket::wait_write, done); });
+            [&](auto done) { socket_->raw.async_wait(Tcp::socket::wait_write, done); });
         out_of_patience = !socket_->succeeded(result);
         if (out_of_patience && !timed_out()) co_return false;
     }
@@ -129,16 +153,18 @@ std::error_code Stream::error() const {
 }
 
 std::string Stream::why() const {
+    if (socket_->tls && !socket_->tls->why().empty()) return socket_->tls->why();
     return error() ? error().message() : "Connection closed";
 }
 
 bool Stream::is_quiet() const {
+    if (socket_->tls && !socket_->tls->received.empty()) return false;
     char byte = 0;
-    return ::recv(socket_->tcp.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+    return ::recv(socket_->raw.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
 }
 
 bool Stream::peer_has_closed() const {
-    pollfd watched{.fd = socket_->tcp.native_handle(), .events = POLLRDHUP};
+    pollfd watched{.fd = socket_->raw.native_handle(), .events = POLLRDHUP};
     return ::poll(&watched, 1, 0) > 0;
 }
 
@@ -147,18 +173,22 @@ void Stream::interrupt() {
 }
 
 void Stream::finish_writing() {
-    ::shutdown(socket_->tcp.native_handle(), SHUT_WR);
+    if (socket_->tls) {
+        socket_->tls->say_goodbye();
+        socket_->send_encrypted();
+    }
+    ::shutdown(socket_->raw.native_handle(), SHUT_WR);
 }
 
 void Stream::close() {
     never_expire();
     boost::system::error_code ignored;
-    socket_->tcp.close(ignored);
+    socket_->raw.close(ignored);
 }
 
 void Stream::reset() {
     boost::system::error_code ignored;
-    socket_->tcp.set_option(Tcp::socket::linger(true, 0), ignored);
+    socket_->raw.set_option(Tcp::socket::linger(true, 0), ignored);
     close();
 }
 

@@ -23,8 +23,10 @@ struct Output {
     void consume(std::size_t count);
 };
 
-/// A TCP connection. It has one deadline, and when that passes, whatever waits on it fails. One task may
-/// read while another writes; it must outlive both.
+class Tls;
+
+/// A connection, by TCP or a Unix socket, with or without TLS. It has one deadline, and when that passes,
+/// whatever waits on it fails. One task may read while another writes; it must outlive both.
 class Stream {
 public:
     explicit Stream(Loop& loop);
@@ -32,6 +34,14 @@ public:
     ~Stream();
 
     Task<bool> connect(config::IpAddress address, std::uint16_t port, Duration timeout);
+
+    Task<bool> connect(std::string path, Duration timeout);
+
+    /// Shakes hands, as the client or the server that `tls` was made for. `early` has been read already.
+    Task<bool> secure(std::unique_ptr<Tls> tls, std::string_view early, Duration timeout);
+
+    /// What ALPN agreed on, if anything.
+    std::string_view protocol() const;
 
     void expire_after(Duration timeout);
     void never_expire();
@@ -41,6 +51,12 @@ public:
 
     /// Sends what the kernel takes at once, and drops that from `output`. False on an error.
     bool try_write(Output& output);
+
+    /// Whether TLS has taken bytes that the kernel has not. `write` sends those too.
+    bool has_unsent() const;
+
+    /// Gives back what large messages made its buffers grow to. Nothing may be waiting on it.
+    void shrink();
 
     /// Sends it all. Each wait for the peer moves the deadline to `patience` from then.
     Task<bool> write(Output output, Duration patience);
@@ -57,6 +73,7 @@ public:
     /// Fails what is waiting, and leaves the connection open.
     void interrupt();
     void finish_writing();
+    bool is_secure() const;
     void close();
 
     /// Closes so that the peer sees an error, not an end.
@@ -72,10 +89,16 @@ private:
         std::size_t wanted;
         bool succeeded = false;
 
-        bool await_ready() const;
+        bool await_ready();
         void await_suspend(std::coroutine_handle<> task);
         bool await_resume() const { return succeeded; }
+
+        /// Whether that has ended the read.
+        bool decrypt();
+        void receive_secured(std::coroutine_handle<> task);
     };
+
+    bool try_write_secured(Output& output);
 
     std::unique_ptr<Socket> socket_;
 };

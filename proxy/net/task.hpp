@@ -3,6 +3,7 @@
 #include <coroutine>
 #include <exception>
 #include <optional>
+#include <span>
 #include <utility>
 
 namespace levee::net {
@@ -71,6 +72,12 @@ private:
 
     std::coroutine_handle<promise_type> frame_;
 };
+
+/// Runs the tasks side by side, until all have ended.
+inline Task<> all_of(std::span<Task<>> tasks) {
+    for (Task<>& task : tasks) task.start();
+    for (Task<>& task : tasks) co_await task;
+}
 
 }  // namespace levee::net
 

@@ -1,5 +1,7 @@
 #include "origin/call.hpp"
 
+#include <fmt/core.h>
+
 #include "http/parser.hpp"
 #include "net/clock.hpp"
 
@@ -47,6 +49,24 @@ Task<Failure> Call::fetch(net::Loop& loop, std::function<void(const http::Respon
     co_return arrived || slot_ ? Failure::none : Failure::origin_busy;
 }
 
+Task<Failure> Call::fetch_whole(net::Loop& loop, std::string& body, std::size_t limit) {
+    Failure failure = co_await fetch(loop);
+    while (failure == Failure::none && !done()) {
+        const Chunk chunk = co_await read_body();
+        failure = body.append(chunk.data).size() > limit ? Failure::origin_bad_response : chunk.failure;
+    }
+    co_return failure;
+}
+
+void Call::write_json_request(std::string_view method, std::string_view path, std::string_view body,
+                              std::string_view authorization) {
+    request =
+        fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n",
+                    method, path, pool_.origin().default_host, body.size());
+    if (!authorization.empty()) http::append_field(request, "Authorization", authorization);
+    request.append("\r\n").append(body);
+}
+
 Task<Failure> Call::pass(bool more) {
     slot_ = pool_.origin().passed.try_enter();
     if (!slot_) co_return Failure::origin_busy;
@@ -56,9 +76,9 @@ Task<Failure> Call::pass(bool more) {
 }
 
 Task<Failure> Call::send() {
-    pool_.requests.add();
+    pool_.count_request();
     sent_at_ = net::wall_clock();
-    connection_ = pool_.reuse();
+    connection_ = pool_.reuse(repeatable_);
     return connect_and_send();
 }
 

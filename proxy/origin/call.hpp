@@ -32,6 +32,13 @@ public:
     /// Sends a fill, once the origin's limit on fills lets it, and reads up to the final head.
     Task<Failure> fetch(net::Loop& loop, std::function<void(const http::Response&)> on_interim = nullptr);
 
+    /// The same, and then the whole body. One above the limit is a bad response.
+    Task<Failure> fetch_whole(net::Loop& loop, std::string& body, std::size_t limit);
+
+    /// Fills in a request of the proxy's own.
+    void write_json_request(std::string_view method, std::string_view path, std::string_view body,
+                            std::string_view authorization);
+
     /// Or, sends a passed request. With `more`, the rest of its body follows through `send_body`, while the
     /// response is read.
     Task<Failure> pass(bool more);

@@ -12,8 +12,10 @@
 namespace levee::origin {
 
 struct Server {
-    explicit Server(const config::Address& address)
-        : url("http://" + address.text()), host(address), health("origin " + url, "is down", "is up") {}
+    Server(const config::Address& address, const net::TlsClient& tls, std::string_view kind)
+        : url(address.is_unix() ? address.text() : (address.tls ? "https://" : "http://") + address.text()),
+          host(address, tls),
+          health(std::string(kind) + ' ' + url, "is down", "is up") {}
 
     const std::string url;
     net::Host host;
@@ -22,15 +24,21 @@ struct Server {
 
 /// A backend, as the whole process knows it: its servers, and the limits on what it is asked.
 struct Origin {
-    explicit Origin(const config::Origin& settings)
-        : config(settings),
-          default_host(settings.servers.front().text()),
-          servers(settings.servers.begin(), settings.servers.end()),
+    /// `kind` is what log lines call its servers. Throws std::runtime_error if the TLS files cannot be used.
+    Origin(std::size_t its_number, const config::Origin& settings, std::string_view kind = "origin")
+        : number(its_number),
+          config(settings),
+          default_host(settings.servers.front().is_unix() ? "localhost" : settings.servers.front().text()),
+          tls(settings.tls),
           fills(settings.max_concurrent, settings.max_queued),
-          passed(settings.max_passed, 0) {}
+          passed(settings.max_passed, 0) {
+        for (const config::Address& address : settings.servers) servers.emplace_back(address, tls, kind);
+    }
 
-    const config::Origin& config;
+    const std::size_t number;
+    const config::Origin config;
     const std::string default_host;
+    const net::TlsClient tls;
     std::deque<Server> servers;
     Gate fills;
     Gate passed;

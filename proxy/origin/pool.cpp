@@ -10,9 +10,13 @@ constexpr std::size_t max_idle = 256;
 /// How long a server that refused a connection is asked last.
 constexpr Duration shun_for = 2s;
 
+/// Servers close idle connections after two seconds at the earliest.
+constexpr Duration surely_open = 1s;
+
 }  // namespace
 
-Pool::Pool(net::Loop& loop, Origin& origin) : loop_(loop), origin_(origin), lanes_(origin.servers.size()) {
+Pool::Pool(net::Loop& loop, Origin& origin, net::Counter* requests)
+    : loop_(loop), origin_(origin), requests_(requests), lanes_(origin.servers.size()) {
     loop.spawn(close_idle_connections());
 }
 
@@ -27,10 +31,11 @@ std::size_t Pool::least_busy() const {
     return best;
 }
 
-std::unique_ptr<Connection> Pool::reuse() {
+std::unique_ptr<Connection> Pool::reuse(bool repeatable) {
     ++turn_;
     Lane& lane = lanes_[least_busy()];
-    while (!lane.idle.empty()) {
+    while (!lane.idle.empty() &&
+           (repeatable || loop_.uptime() - lane.idle.back()->idle_since < surely_open)) {
         std::unique_ptr<Connection> connection = std::move(lane.idle.back());
         lane.idle.pop_back();
         // Bytes that nobody asked for would be taken for the next response.

@@ -31,10 +31,11 @@ struct Connection {
 /// One worker's connections to an origin.
 class Pool {
 public:
-    Pool(net::Loop& loop, Origin& origin);
+    Pool(net::Loop& loop, Origin& origin, net::Counter* requests = nullptr);
 
-    /// An idle connection to the least busy server, if there is one.
-    std::unique_ptr<Connection> reuse();
+    /// An idle connection to the least busy server, if there is one. A request that cannot be repeated gets
+    /// none that the server may be about to close.
+    std::unique_ptr<Connection> reuse(bool repeatable);
 
     /// A new connection to the least busy server that takes it, if any does.
     Task<std::unique_ptr<Connection>> connect();
@@ -43,7 +44,9 @@ public:
     void release(std::unique_ptr<Connection> connection, bool reusable);
 
     Origin& origin() const { return origin_; }
-    net::Counter requests;
+    void count_request() const {
+        if (requests_ != nullptr) requests_->add();
+    }
 
 private:
     struct Lane {
@@ -57,6 +60,7 @@ private:
 
     net::Loop& loop_;
     Origin& origin_;
+    net::Counter* requests_;
     std::deque<Lane> lanes_;
     std::size_t turn_ = 0;
 };

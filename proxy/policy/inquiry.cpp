@@ -36,7 +36,9 @@ public:
         }
     }
 
-    std::string_view scheme() const { return scheme_.empty() ? "http" : scheme_; }
+    std::string_view scheme() const {
+        return !scheme_.empty() ? scheme_ : inquiry_.peer.secure ? "https" : "http";
+    }
 
     Bypass bypass(const Routing& routing) const {
         const http::Request& request = inquiry_.request;
@@ -53,9 +55,13 @@ public:
         if (!has_cache_control_)
             return {.no_cache = rules_.client_cache_control && fields.lists("pragma", "no-cache")};
         const Directives asked = read_cache_control(fields);
-        if (!rules_.client_cache_control) return {asked.no_store, asked.only_if_cached};
-        return {asked.no_store, asked.only_if_cached, asked.no_cache,
-                asked.max_age,  asked.min_fresh,      asked.max_stale};
+        const bool no_transform = fields.lists("cache-control", "no-transform");
+        if (!rules_.client_cache_control)
+            return {.no_store = asked.no_store,
+                    .only_if_cached = asked.only_if_cached,
+                    .no_transform = no_transform};
+        return {asked.no_store,  asked.only_if_cached, asked.no_cache, asked.max_age,
+                asked.min_fresh, asked.max_stale,      no_transform};
     }
 
 private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,7 @@ LEVEE_NAMED_ENUM(Credentials, none, cookie, authorization, credential_header)
 struct Peer {
     std::string address;
     bool trusted = false;  ///< It is one of `trusted_proxies`.
+    bool secure = false;   ///< It speaks TLS.
 };
 
 /// The directives of a request's Cache-Control that its route obeys.
@@ -33,12 +35,14 @@ struct Demands {
     std::optional<Duration> max_age;
     std::optional<Duration> min_fresh;
     std::optional<Duration> max_stale;
+    bool no_transform = false;
 };
 
 /// A request, and what it means to the cache.
 struct Inquiry {
     http::Request request;
     Peer peer;
+    std::shared_ptr<const Routes> routes;  ///< Keeps its route alive through a reload.
 
     // `examine` derives the rest.
     const Route* route = nullptr;

@@ -44,6 +44,12 @@ bool is_weak(std::string_view etag) {
     return etag.starts_with("W/");
 }
 
+bool validates(const http::Response& not_modified, const http::Response& stored) {
+    const auto named = not_modified.fields.find("etag");
+    const auto kept = stored.fields.find("etag");
+    return !named || !kept || without_weakness(*named) == without_weakness(*kept);
+}
+
 bool client_has(const http::Fields& request, std::string_view shown, Time now) {
     if (request.has("if-none-match")) return lists_etag(request, find_field(shown, "etag"));
     const auto since = request.find("if-modified-since");
@@ -53,7 +59,11 @@ bool client_has(const http::Fields& request, std::string_view shown, Time now) {
 bool may_resume(const http::Fields& request, std::string_view shown, Time now) {
     const auto held = request.find("if-range");
     if (!held) return true;
-    return held->starts_with('"') ? find_field(shown, "etag") == held : is_strong_date(*held, shown, now);
+    if (held->starts_with('"')) return find_field(shown, "etag") == held;
+    // The compressed forms have the same date, so a date does not say which bytes the client holds.
+    http::Fields vary;
+    vary.add("vary", find_field(shown, "vary").value_or(""));
+    return is_strong_date(*held, shown, now) && !vary.lists("vary", "accept-encoding");
 }
 
 }  // namespace levee::policy

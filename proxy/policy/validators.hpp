@@ -10,6 +10,9 @@ namespace levee::policy {
 
 bool is_weak(std::string_view etag);
 
+/// A 304 that names another version does not vouch for the stored one (RFC 9111, 4.3.4).
+bool validates(const http::Response& not_modified, const http::Response& stored);
+
 /// Whether If-None-Match, or without it If-Modified-Since, shows that the client has this response.
 bool client_has(const http::Fields& request, std::string_view shown, Time now);
 

@@ -27,25 +27,42 @@ void note_run(std::string_view info, Node& node) {
 }  // namespace
 
 Answer Connection::send(Command command) {
-    Answer answer;
     if (unsent_.size() >= node_.settings.max_queue_size) {
         ++node_.dropped;
-        answer.slot_->done = true;
-        return answer;
+        return Answer::none();
     }
-    const bool opens = !std::exchange(open_, true);
-    if (opens) greet();
-    enqueue(command, answer.slot_);
-    if (opens) loop_.spawn(serve());
+    Answer answer;
+    if (on_error) {
+        append_command(answer.slot_->command, command);
+        send_again(answer.slot_);
+    } else {
+        open();
+        append_command(begin_command(answer.slot_), command);
+    }
     return answer;
 }
 
-void Connection::enqueue(Command command, std::shared_ptr<Answer::Slot> slot) {
+void Connection::send_again(const Sent& sent) {
+    open();
+    begin_command(sent) += sent->command;
+}
+
+void Connection::open() {
+    if (std::exchange(open_, true)) return;
+    greet();
+    loop_.spawn(serve());
+}
+
+std::string& Connection::begin_command(const Sent& sent) {
     if (owed_.empty()) stream_.expire_after(node_.settings.timeout);
     if (unsent_.empty()) unsent_signal_.wake();
-    if (!slot) ++setup_owed_;
-    append_command(unsent_, command);
-    owed_.push_back({std::move(slot), loop_.uptime()});
+    if (!sent) ++setup_owed_;
+    owed_.push_back({sent, loop_.uptime()});
+    return unsent_;
+}
+
+void Connection::close_if_idle() {
+    if (reading_ && owed_.empty()) stream_.interrupt();
 }
 
 void Connection::greet() {
@@ -65,6 +82,8 @@ void Connection::load_scripts() {
 }
 
 Task<> Connection::serve() {
+    // A failure must not be known before the command that opened this is in the queue.
+    co_await loop_.yield();
     if (const auto refusal = co_await node_.host.connect(loop_, stream_, node_.settings.timeout)) {
         close(*refusal);
         co_return;
@@ -132,6 +151,10 @@ std::string Connection::dispatch(Reply reply) {
     if (reply.is_error()) {
         const std::string_view error = reply.text();
         if (!slot || error.starts_with("LOADING") || error.starts_with("BUSY ")) return std::string(error);
+        if (on_error && on_error(error, slot)) {
+            owed_.pop_front();
+            return {};
+        }
         ++node_.refusals;
         if (!reply.is("NOSCRIPT")) {
             if (!reply.is("WRONGTYPE")) node_.obedient.fail(error.substr(0, error.find(" script: ")));

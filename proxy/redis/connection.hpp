@@ -17,17 +17,27 @@ namespace levee::redis {
 /// The reply to a command that is on its way. Await it, or drop it.
 class Answer {
 public:
+    /// For a command that was never sent.
+    static Answer none() {
+        Answer answer;
+        answer.slot_->done = true;
+        return answer;
+    }
+
     bool await_ready() const { return slot_->done; }
     void await_suspend(std::coroutine_handle<> task) { slot_->task = task; }
     Reply await_resume() { return std::move(slot_->reply); }
 
-private:
-    friend class Connection;
     struct Slot {
         Reply reply;
         std::coroutine_handle<> task;
         bool done = false;
+        std::string command;  ///< Kept only where it may have to be sent again.
+        int redirects = 0;
     };
+
+private:
+    friend class Connection;
     std::shared_ptr<Slot> slot_ = std::make_shared<Slot>();
 };
 
@@ -52,6 +62,12 @@ public:
     }
 
     Node& node() const { return node_; }
+    void close_if_idle();
+
+    /// For a cluster: it is offered each error, and returns true if it will send that command again.
+    using Sent = std::shared_ptr<Answer::Slot>;
+    std::function<bool(std::string_view error, const Sent& sent)> on_error;
+    void send_again(const Sent& sent);
 
     /// For a connection that subscribes.
     std::function<void(std::string_view channel, std::string_view message)> on_message;
@@ -66,10 +82,12 @@ private:
     template <class... Words>
     void set_up(const Words&... words) {
         const Argument command[] = {words...};
-        enqueue(command, nullptr);
+        append_command(begin_command(nullptr), command);
     }
 
-    void enqueue(Command command, std::shared_ptr<Answer::Slot> slot);
+    /// Returns where to append it.
+    std::string& begin_command(const Sent& sent);
+    void open();
     void greet();
     void load_scripts();
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,26 +15,26 @@ namespace levee::redis {
 
 struct Subscription {
     std::string channel;
-    std::function<void(std::string_view message)> receive;
-    std::function<void()> subscribed;  ///< Each time it begins: messages before that were missed.
+    std::function<void(Node& from, std::string_view message)> receive;
+    std::function<void(Node&)> subscribed;  ///< Each time it begins: messages before that were missed.
 };
 
-/// A node's one prober, which also receives its messages. A node counts as up only while this is subscribed
-/// to it, so nobody waits for a message that cannot arrive.
-class Monitor {
+/// One prober for each node in use, which also receives its messages. A node counts as up only while its
+/// monitor is subscribed to it, so nobody waits for a message that cannot arrive. It all runs on one loop.
+class Monitors {
 public:
-    Monitor(net::Loop& loop, Node& node, std::vector<Subscription> subscriptions);
+    Monitors(net::Loop& loop, std::vector<Subscription> subscriptions);
+    ~Monitors();
 
-    Task<> run();
+    /// From now on, these and no others.
+    void watch(std::span<Node* const> nodes);
 
 private:
-    Task<bool> probe();
+    class Monitor;
 
     net::Loop& loop_;
-    Connection connection_;
-    std::vector<Subscription> subscriptions_;
-    bool subscribed_ = false;
-    net::Signal closed_;
+    const std::vector<Subscription> subscriptions_;
+    std::map<Node*, std::unique_ptr<Monitor>> monitors_;
 };
 
 }  // namespace levee::redis

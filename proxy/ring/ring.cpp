@@ -44,6 +44,12 @@ Owners Ring::owners(Position position, std::size_t count) const {
     return found;
 }
 
+std::vector<Position> Ring::boundaries() const {
+    std::vector<Position> positions(points_.size());
+    std::ranges::transform(points_, positions.begin(), &Point::position);
+    return positions;
+}
+
 std::vector<double> Ring::shares() const {
     std::vector<double> shares(members_);
     if (points_.empty()) return shares;

@@ -35,6 +35,9 @@ public:
     /// The share of all positions that each member owns first.
     std::vector<double> shares() const;
 
+    /// The positions of the virtual nodes, in order. Each ends a range whose keys have the same owners.
+    std::vector<Position> boundaries() const;
+
 private:
     struct Point {
         Position position;

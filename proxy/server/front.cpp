@@ -8,7 +8,7 @@
 namespace levee::server {
 
 bool Front::answer_now(policy::Inquiry& inquiry, cache::Client& client) {
-    const config::Config& config = worker_.cache.config;
+    const config::Config& config = *worker_.config;
     if (inquiry.request.path() == config.health_path) {
         const int status = phase_ == Phase::serving ? 200 : 503;
         cache::write_own_head(client, status, "text/plain");
@@ -16,6 +16,7 @@ bool Front::answer_now(policy::Inquiry& inquiry, cache::Client& client) {
         return true;
     }
     if (policy::is_purge_method(inquiry.request.method)) return false;
+    if (inquiry.routes.get() != &config.routes) inquiry.routes = {worker_.config, &config.routes};
     policy::examine(inquiry, config.routes);
     return cache::answer_now({worker_, inquiry, client});
 }

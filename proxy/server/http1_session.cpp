@@ -66,6 +66,7 @@ Task<> Http1Session::run() {
 void Http1Session::await_head() {
     if (input_.empty()) {
         input_.shrink_above(idle_capacity);
+        stream_.shrink();
         if (output_.capacity() > idle_capacity) output_.shrink_to_fit();
         if (!std::exchange(idle_, true))
             stream_.expire_after(winding_down_ ? last_call : limits_.idle_timeout);
@@ -179,12 +180,12 @@ void Http1Session::respond(int status, std::string_view body, const store::Entry
 /// Whether everything has left.
 bool Http1Session::try_flush() {
     net::Output output{output_, unsent_body_};
-    if (output.size() == 0) return true;
+    if (output.size() == 0) return !stream_.has_unsent();
     failed_ = failed_ || !stream_.try_write(output);
     output_.erase(0, output_.size() - output.first.size());
     unsent_body_ = output.second;
     if (output.size() == 0) unsent_owner_.reset();
-    return output.size() == 0;
+    return output.size() == 0 && !stream_.has_unsent();
 }
 
 Task<bool> Http1Session::flush(std::string_view ending) {
@@ -256,6 +257,7 @@ Task<cache::Client::Upload> Http1Session::read_body() {
 }
 
 void Http1Session::stop_reading() {
+    if (body_.done()) return;
     refused_ = true;
     stream_.interrupt();
 }
@@ -267,8 +269,9 @@ Task<> Http1Session::close() {
         if (framing_ == Kind::until_close) stream_.reset();
         co_return;
     }
-    if (!refused_ && body_.done() && input_.empty()) co_return;
-    stream_.finish_writing();
+    const bool lingers = refused_ || !body_.done() || !input_.empty();
+    if (lingers || stream_.is_secure()) stream_.finish_writing();
+    if (!lingers) co_return;
     stream_.expire_after(linger);
     do {
         input_.consume(input_.size());

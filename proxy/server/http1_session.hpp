@@ -7,18 +7,17 @@
 #include "http/body.hpp"
 #include "net/stream.hpp"
 #include "server/handler.hpp"
+#include "server/session.hpp"
 
 namespace levee::server {
 
 /// One client's HTTP/1 connection: its requests one after another, and the framing of their responses.
-class Http1Session final : public cache::Client, public net::ListHook {
+class Http1Session final : public cache::Client, public Session {
 public:
     Http1Session(net::Stream stream, policy::Peer peer, Handler& handler, const config::Clients& limits);
 
-    Task<> run();
-
-    /// Closes after the request under way, or soon if there is none.
-    void wind_down();
+    Task<> run() override;
+    void wind_down() override;
 
     std::string& new_head() override;
     void respond(int status, std::string_view body, const store::Entry* owner) override;

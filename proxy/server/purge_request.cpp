@@ -18,9 +18,10 @@ bool comes_from_allowed(const policy::Inquiry& inquiry, const config::Purge& set
                                               [&](const auto& range) { return range.contains(*address); });
     };
     const http::Fields& fields = inquiry.request.fields;
-    bool allowed =
-        (is_allowed(inquiry.peer.address) || (inquiry.peer.trusted && fields.has("X-Forwarded-For"))) &&
-        (!fields.has("Forwarded") || fields.has("X-Forwarded-For"));
+    bool names_client = false;
+    fields.each_item("X-Forwarded-For", [&](std::string_view) { names_client = true; });
+    bool allowed = names_client ? inquiry.peer.trusted || is_allowed(inquiry.peer.address)
+                                : is_allowed(inquiry.peer.address) && !fields.has("Forwarded");
     for (const std::string_view name : {"X-Forwarded-For", "X-Real-IP"}) {
         fields.each_item(name, [&](std::string_view hop) { allowed = allowed && is_allowed(hop); });
     }
@@ -31,7 +32,7 @@ bool comes_from_allowed(const policy::Inquiry& inquiry, const config::Purge& set
 
 Task<> answer_purge(cache::Exchange exchange) {
     auto& [worker, inquiry, client] = exchange;
-    const config::Purge& settings = worker.cache.config.purge;
+    const config::Purge& settings = worker.config->purge;
     using cache::Outcome;
     if (!bears_token(inquiry.request, settings.token) && !comes_from_allowed(inquiry, settings)) {
         serve_sentence(worker, client, 403,

@@ -6,15 +6,20 @@
 #include <boost/intrusive/list.hpp>
 
 #include "net/listener.hpp"
-#include "server/http1_session.hpp"
+#include "server/handler.hpp"
+#include "server/session.hpp"
+#include "server/site.hpp"
 
 namespace levee::server {
 
 /// One listener on one loop, and the sessions that it has accepted.
 class Server {
 public:
-    /// `connections` counts the sessions of all the servers that share a limit. Throws std::runtime_error.
-    Server(net::Loop& loop, const config::Address& address, const config::Config& config, Handler& handler,
+    enum class Kind : std::uint8_t { plain, tls, admin };
+
+    /// `site` is the loop's own, which a reload replaces. `connections` counts the sessions of all the
+    /// servers that share a limit. Throws std::runtime_error.
+    Server(net::Loop& loop, const config::Address& address, Kind kind, const SiteRef& site, Handler& handler,
            std::atomic<std::size_t>& connections);
 
     /// Takes no more connections, and has the open ones end after their requests.
@@ -23,13 +28,16 @@ public:
 private:
     Task<> accept();
     Task<> serve(net::Accepted accepted);
+    Task<> run(Session& session);
 
     net::Loop& loop_;
-    const config::Config& config_;
+    const Kind kind_;
+    const SiteRef& site_;
     Handler& handler_;
     std::atomic<std::size_t>& connections_;
     net::Listener listener_;
-    boost::intrusive::list<Http1Session, boost::intrusive::constant_time_size<false>> sessions_;
+    boost::intrusive::list<Session, boost::intrusive::constant_time_size<false>> sessions_;
+    bool winding_down_ = false;
 };
 
 }  // namespace levee::server

@@ -2,14 +2,28 @@
 
 namespace levee::server {
 
-Workers::Thread::Thread(Workers& all, cache::Cache& cache, const config::Address& address, std::size_t index)
-    : worker(cache, loop, index),
-      front(worker, all.phase),
-      server(loop, address, cache.config, front, all.connections) {}
+Workers::Thread::Thread(Workers& all, cache::Cache& cache, SiteRef first_site, std::size_t index)
+    : site(std::move(first_site)), worker(cache, loop, index, config_of(site)), front(worker, all.phase) {
+    servers.emplace_back(loop, site->config.listen, Server::Kind::plain, site, front, all.connections);
+    if (site->tls)
+        servers.emplace_back(loop, *site->config.tls.listen, Server::Kind::tls, site, front, all.connections);
+}
 
-Workers::Workers(cache::Cache& cache, const config::Address& address) : cache_(cache) {
-    for (std::size_t index = 0; index < cache.config.workers; ++index)
-        threads_.emplace_back(*this, cache, address, index);
+Workers::Workers(cache::Cache& cache, const SiteRef& site) : cache_(cache) {
+    for (std::size_t index = 0; index < site->config.workers; ++index)
+        threads_.emplace_back(*this, cache, site, index);
+}
+
+Task<> Workers::reload(net::Loop& loop, SiteRef site) {
+    std::deque<net::Signal> taken;
+    for (Thread& thread : threads_) {
+        thread.loop.post([&thread, site, waker = taken.emplace_back(loop).waker()] {
+            thread.site = site;
+            thread.worker.config = config_of(site);
+            waker.wake();
+        });
+    }
+    for (net::Signal& signal : taken) co_await signal.wait(std::chrono::seconds(10));
 }
 
 void Workers::start() {
@@ -17,8 +31,11 @@ void Workers::start() {
 }
 
 void Workers::wind_down() {
-    phase = Phase::draining;
-    for (Thread& thread : threads_) thread.loop.post([&thread] { thread.server.wind_down(); });
+    for (Thread& thread : threads_) {
+        thread.loop.post([&thread] {
+            for (Server& server : thread.servers) server.wind_down();
+        });
+    }
 }
 
 void Workers::stop() {

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <deque>
 #include <thread>
-#include <vector>
 
 #include "cache/cache.hpp"
 #include "server/front.hpp"
@@ -11,16 +10,19 @@
 
 namespace levee::server {
 
-/// The threads that serve the public listener, each with a loop of its own.
+/// The threads that serve the public listeners, each with a loop of its own.
 class Workers {
 public:
     /// Listens, and throws std::runtime_error if it cannot. Nothing is served before `start`.
-    Workers(cache::Cache& cache, const config::Address& address);
+    Workers(cache::Cache& cache, const SiteRef& site);
     ~Workers() { stop(); }
 
     void start();
 
-    /// Fails the health check, takes no more connections, and lets the open requests finish.
+    /// Until every worker goes by the new site.
+    Task<> reload(net::Loop& loop, SiteRef site);
+
+    /// Takes no more connections, and lets the open requests finish.
     void wind_down();
 
     /// Ends the threads, and whatever they were still doing.
@@ -36,12 +38,13 @@ public:
 
 private:
     struct Thread {
-        Thread(Workers& all, cache::Cache& cache, const config::Address& address, std::size_t index);
+        Thread(Workers& all, cache::Cache& cache, SiteRef first_site, std::size_t index);
 
         net::Loop loop;
+        SiteRef site;
         cache::Worker worker;
         Front front;
-        Server server;
+        std::deque<Server> servers;
         std::thread thread;
     };
 

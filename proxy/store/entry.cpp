@@ -101,7 +101,8 @@ bool Entry::claim_refresh(Time now, Duration pause) const {
     const auto moment =
         static_cast<std::uint32_t>(std::chrono::floor<Duration>(now).time_since_epoch().count());
     std::uint32_t claimed = refresh_claimed_.load(std::memory_order_relaxed);
-    return (claimed == 0 || Duration(moment - claimed) >= pause) &&
+    return (claimed == 0 ||
+            std::chrono::abs(Duration(static_cast<std::int32_t>(moment - claimed))) >= pause) &&
            refresh_claimed_.compare_exchange_strong(claimed, moment, std::memory_order_relaxed);
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "store/shared_tier.hpp"
+#include "store/upkeep.hpp"
 
 namespace levee::store {
 namespace {
@@ -45,8 +45,9 @@ Task<> tend_hot_copies(net::Loop& loop, const HotKeys& hot_keys, SharedTier& sha
         std::erase_if(tended, [&](const auto& pair) { return loop.uptime() - pair.second >= tend_every; });
         const std::vector<HotKey> hot = hot_keys.list(HotKeys::Clock::now());
         for (const HotKey& key : hot) {
-            if (tended.try_emplace(key.position, loop.uptime()).second)
-                co_await shared.level_copies(key.position);
+            if (!tended.try_emplace(key.position, loop.uptime()).second) continue;
+            Holders holders = shared.layout().writers(key.position, true);
+            co_await level(shared, key.position, std::move(holders), shared.hot_copy_life);
         }
     }
 }

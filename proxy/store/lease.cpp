@@ -9,9 +9,11 @@ std::optional<redis::Answer> Lease::release(std::string_view news) {
     return connection_.run(lua::release, 1, key_, variant_, holder_, news);
 }
 
-void Lease::renew() {
+void Lease::tend(bool renew) {
+    if (!released_ && overtaken && overtaken()) release({});
     const redis::Node& owner = connection_.node();
-    if (owner.up()) connection_.run(lua::renew, 1, key_, variant_, holder_, owner.settings.lease.count());
+    if (renew && !released_ && owner.up())
+        connection_.run(lua::renew, 1, key_, variant_, holder_, owner.settings.lease.count());
 }
 
 }  // namespace levee::store

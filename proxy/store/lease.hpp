@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,11 +27,15 @@ public:
     /// Wakes the proxies that wait. With no news, they look again.
     std::optional<redis::Answer> release(std::string_view news);
 
-    void renew();
+    /// Unless `overtaken` says that what is being fetched is of no more use to anybody else: then it lets go.
+    void tend(bool renew);
+    std::function<bool()> overtaken;
 
     /// Its holder's name, if it is a lease on this variant at this node.
-    std::string_view holder_at(const redis::Connection& connection, std::string_view variant) const {
-        return &connection == &connection_ && variant == variant_ ? holder_ : std::string_view();
+    std::string_view holder_at(const redis::Connection& connection, std::string_view key,
+                               std::string_view variant) const {
+        return &connection == &connection_ && key == key_ && variant == variant_ ? holder_
+                                                                                 : std::string_view();
     }
 
 private:

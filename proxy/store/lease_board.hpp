@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "net/signal.hpp"
+#include "redis/monitor.hpp"
 
 namespace levee::store {
 
@@ -16,9 +17,9 @@ class LeaseBoard {
 public:
     explicit LeaseBoard(std::string channel) : channel_(std::move(channel)) {}
 
-    /// Redis publishes to this, and `deliver` takes what arrives.
-    const std::string& channel() const { return channel_; }
-    void deliver(std::string_view message);
+    redis::Subscription subscription() {
+        return {channel_, [this](redis::Node&, std::string_view message) { deliver(message); }};
+    }
 
     /// Names one fill to the fleet, as the holder of a lease or as one who waits for it.
     class Ticket {
@@ -41,6 +42,8 @@ public:
     };
 
 private:
+    void deliver(std::string_view message);
+
     const std::string channel_;
     std::mutex mutex_;
     std::uint64_t issued_ = 0;

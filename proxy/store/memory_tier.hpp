@@ -43,10 +43,14 @@ public:
     template <class Wanted>
     const Entry* find(const Reader::Pin& /*pin*/, std::string_view key, Wanted wanted) const {
         const std::uint64_t hash = hash_of(key);
-        for (Node* node = bucket(hash).load(); node != nullptr; node = node->next.load()) {
-            if (!node->holds(hash, key) || !wanted(*node->entry)) continue;
-            node->note_use();
-            return node->entry.get();
+        // An entry's replacement goes to the front, where a reader that has set out would not see it.
+        for (Node *walked = nullptr, *first = bucket(hash).load(); first != walked;
+             walked = std::exchange(first, bucket(hash).load())) {
+            for (Node* node = first; node != nullptr; node = node->next.load()) {
+                if (!node->holds(hash, key) || !wanted(*node->entry)) continue;
+                node->note_use();
+                return node->entry.get();
+            }
         }
         return nullptr;
     }

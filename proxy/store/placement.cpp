@@ -2,42 +2,88 @@
 
 #include <algorithm>
 
-#include <fmt/compile.h>
+#include "ring/slots.hpp"
 
 namespace levee::store {
 namespace {
 
-std::vector<ring::Member> members_of(const config::Redis& redis) {
+using ring::slot_count;
+
+constexpr std::size_t cluster_logs = 3;
+
+std::vector<ring::Member> members_of(const std::vector<config::RedisNode>& nodes) {
     std::vector<ring::Member> members;
-    members.reserve(redis.nodes.size());
-    for (const config::RedisNode& node : redis.nodes) members.push_back({node.name, node.weight});
+    members.reserve(nodes.size());
+    for (const config::RedisNode& node : nodes) members.push_back({node.name, node.weight});
     return members;
 }
 
 }  // namespace
 
-Placement::Placement(const config::Config& config, const std::vector<redis::Script>& scripts)
-    : settings_(config.redis),
-      hot_copies_(std::max(config.hot_keys.copies, config.redis.copies)),
-      ring_(members_of(config.redis)) {
-    for (const config::RedisNode& node : settings_.nodes) nodes_.emplace_back(node, settings_, scripts);
+Holders Placement::holders(ring::Position position, std::size_t count, std::size_t copies) const {
+    Holders holders = candidates(position, count);
+    for (std::size_t asked = count; !std::ranges::all_of(holders, &Holder::is_up);) {
+        const bool all = holders.size() < asked;
+        holders.erase(std::remove_if(holders.begin(), holders.end(), std::not_fn(&Holder::is_up)),
+                      holders.end());
+        if (all || holders.size() >= count) break;
+        asked *= 2;
+        holders = candidates(position, asked);
+    }
+    holders.resize(std::min(holders.size(), count));
+    for (std::size_t rank = copies; rank < holders.size(); ++rank) holders[rank].extra = true;
+    return holders;
 }
 
-ring::Owners Placement::nodes_for(ring::Position position, bool hot) const {
-    const std::size_t wanted = hot ? hot_copies_ : copies();
-    const auto is_down = [&](std::size_t index) { return !nodes_[index].up(); };
-    ring::Owners owners = ring_.owners(position, wanted);
-    if (std::ranges::none_of(owners, is_down)) return owners;
-
-    const auto down = std::ranges::count_if(nodes_, [](const redis::Node& node) { return !node.up(); });
-    owners = ring_.owners(position, wanted + static_cast<std::size_t>(down));
-    owners.erase(std::remove_if(owners.begin(), owners.end(), is_down), owners.end());
-    owners.resize(std::min(owners.size(), wanted));
-    return owners;
+RingPlacement::RingPlacement(std::vector<redis::Node*> nodes, const std::vector<config::RedisNode>& members)
+    : ring_(members_of(members)) {
+    nodes_ = std::move(nodes);
 }
 
-std::string Placement::key_name(char kind, ring::Position position) const {
-    return fmt::format(FMT_COMPILE("{}:{}:{{{:016x}}}"), settings_.key_namespace, kind, position);
+Holders RingPlacement::candidates(ring::Position position, std::size_t count) const {
+    Holders holders;
+    for (const std::size_t member : ring_.owners(position, count)) holders.push_back({nodes_[member]});
+    return holders;
+}
+
+std::vector<LogSite> RingPlacement::logs() const {
+    std::vector<LogSite> sites;
+    sites.reserve(nodes_.size());
+    for (redis::Node* node : nodes_) sites.push_back({{node}, node->number});
+    return sites;
+}
+
+ClusterPlacement::ClusterPlacement(std::vector<redis::Node*> masters, std::size_t most_copies)
+    : masters_(std::move(masters)), places_(std::max(most_copies, cluster_logs)) {
+    for (redis::Node* master : masters_) {
+        if (master != nullptr && std::ranges::count(nodes_, master) == 0) nodes_.push_back(master);
+    }
+}
+
+Holders ClusterPlacement::candidates(ring::Position position, std::size_t count) const {
+    Holders holders;
+    for (std::size_t place = 0; place < std::min(count, places_); ++place) {
+        const std::size_t slot = (position % slot_count + place * slot_count / places_) % slot_count;
+        holders.push_back({masters_[slot], ring::tag_of_slot(slot)});
+    }
+    return holders;
+}
+
+std::vector<LogSite> ClusterPlacement::logs() const {
+    std::vector<LogSite> sites;
+    for (std::size_t id = 0; id < cluster_logs; ++id) {
+        const std::size_t slot = (2 * id + 1) * slot_count / (2 * cluster_logs);
+        sites.push_back({{masters_[slot], ring::tag_of_slot(slot)}, id});
+    }
+    return sites;
+}
+
+std::vector<double> ClusterPlacement::shares() const {
+    std::vector<double> shares;
+    shares.reserve(nodes_.size());
+    for (const redis::Node* node : nodes_)
+        shares.push_back(static_cast<double>(std::ranges::count(masters_, node)) / slot_count);
+    return shares;
 }
 
 }  // namespace levee::store

@@ -1,16 +1,14 @@
 #pragma once
 
 #include <cstddef>
-#include <deque>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include "redis/connection.hpp"
+#include "redis/client.hpp"
 #include "store/entry.hpp"
 #include "store/lease.hpp"
-#include "store/placement.hpp"
+#include "store/topology.hpp"
 
 namespace levee::store {
 
@@ -52,11 +50,12 @@ enum class Stored : std::uint8_t { yes, no, outdated };
 /// A URL is one hash: `vary`, and for each variant its entry (`v...`) and its Label (`t...`).
 class SharedTier {
 public:
-    SharedTier(net::Loop& loop, Placement& placement, Duration hot_copy_life);
+    SharedTier(net::Loop& loop, Topology& shared_topology, Duration life_of_hot_copies);
 
-    bool enabled() const { return !connections_.empty(); }
-    const Placement& placement() const { return placement_; }
-    redis::Connection& connection(std::size_t node) { return connections_[node]; }
+    bool enabled() const { return topology.in_use(); }
+
+    /// Valid until the next wait.
+    const Layout& layout();
 
     /// Asks the copies one after another, a hot key's from a different one each time, and refills those that
     /// lacked the entry. Without `keeping.until`, a refill lasts as long as the entry is useful.
@@ -80,34 +79,26 @@ public:
     /// was not reached.
     Task<bool> drop(ring::Position position, bool hot);
 
-    /// Takes an entry without its head and body.
-    using Unwanted = std::function<bool(const Entry&)>;
+    // One copy at a time.
 
-    /// Deletes the unwanted variants of one key.
-    Task<> sweep(ring::Position position, const Unwanted& unwanted);
+    Task<EntryRef> read_at(Holder holder, ring::Position position, const std::string& variant);
+    redis::Answer store_at(const Holder& holder, const Entry& entry, const Keeping& keeping,
+                           const Lease* lease = nullptr);
 
-    /// Likewise for the next keys of a scan of one node. False if it did not answer.
-    Task<bool> sweep(std::size_t node, std::string& cursor, std::size_t count, const Unwanted& unwanted);
-
-    /// Gives each of a hot key's nodes the latest of each variant, and saves them from eviction.
-    Task<> level_copies(ring::Position position);
+    Topology& topology;
+    redis::Client connections;
+    const Duration hot_copy_life;
 
 private:
-    redis::Answer store_at(const ring::Owners& nodes, std::size_t rank, const Entry& entry,
-                           const Keeping& keeping, const Lease* lease = nullptr);
-    Task<EntryRef> read_at(redis::Connection& connection, ring::Position position,
-                           const std::string& variant);
-    EntryRef decode(redis::Connection& connection, const redis::Reply& reply, std::size_t value_at,
+    EntryRef decode(const Holder& holder, const redis::Reply& reply, std::size_t value_at,
                     ring::Position position);
-    Task<> sweep_key(redis::Connection& connection, std::string key, const Unwanted& unwanted);
-    Task<> renew_leases();
+    Task<> keep_house();
 
     net::Loop& loop_;
-    Placement& placement_;
-    const Duration hot_copy_life_;
-    std::deque<redis::Connection> connections_;
+    std::shared_ptr<const Layout> layout_;
+    std::uint64_t generation_ = 0;
     boost::intrusive::list<Lease, boost::intrusive::constant_time_size<false>> leases_;
-    std::size_t turn_ = 0;
+    std::ptrdiff_t turn_ = 0;
 };
 
 }  // namespace levee::store

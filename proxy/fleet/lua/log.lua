@@ -21,7 +21,8 @@ end
 local function reset()
   redis.call('UNLINK', log)
   local since = math.max(now, seen)
-  state = {run = run, epoch = now, since = since, clock = since, first = 1, last = 0, size = 0, roster = {}}
+  state = {run = run, epoch = now, since = since, clock = since, first = 1, last = 0, size = 0, roster = {},
+    version = 0}
 end
 
 -- A snapshot brings a log back without its latest records, so a log of another run does not count.
@@ -43,15 +44,18 @@ local function read(number)
   return redis.call('HGET', log, field(number))
 end
 
+local function is_mature()
+  return now - state.epoch >= touch and 1 or 0
+end
+
 local operations = {}
 
 function operations.clock()
   return state.clock
 end
 
-function operations.beat(name, epoch, cursor)
+function operations.read(epoch, cursor)
   cursor = tonumber(epoch) == state.epoch and tonumber(cursor) or 0
-  state.roster[name] = {cursor = cursor, lapses = now + touch}
   local skipped = cursor < state.first - 1
   cursor = math.max(cursor, state.first - 1)
   local records, size = {}, 0
@@ -60,12 +64,30 @@ function operations.beat(name, epoch, cursor)
     local record = read(cursor)
     if not record then
       reset()
-      return operations.beat(name, 0, 0)
+      return operations.read(0, 0)
     end
     records[#records + 1] = record
     size = size + #record + 4 * record_overhead
   end
   return {state.epoch, cursor, skipped and 1 or 0, cursor == state.last and 1 or 0, state.since, state.clock, records}
+end
+
+function operations.beat(epoch, cursor, name, lineage, version)
+  local page = operations.read(epoch, cursor)
+  -- Versions of the ring count only within one etcd. A proxy without any has lineage 0.
+  version = lineage ~= '0' and tonumber(version) or 0
+  if version > 0 then
+    state.version = lineage == state.lineage and math.max(state.version, version) or version
+    state.lineage = lineage
+  end
+  cursor = tonumber(epoch) == state.epoch and tonumber(cursor) or 0
+  state.roster[name] = {cursor = cursor, lapses = now + touch, version = version}
+  local lowest = version
+  for _, member in pairs(state.roster) do
+    lowest = math.min(lowest, member.version)
+  end
+  page[8], page[9], page[10] = state.version, lowest, is_mature()
+  return page
 end
 
 -- `seen` is the record's stamp, so the clock is at least that already.
@@ -90,7 +112,21 @@ function operations.append(record, epoch, number, max_size, channel)
   for name, member in pairs(state.roster) do
     roster[#roster + 1] = {name, member.cursor >= number and 1 or 0}
   end
-  return {state.epoch, number, now - state.epoch >= touch and 1 or 0, roster}
+  return {state.epoch, number, is_mature(), roster}
+end
+
+function operations.rebase(epoch, earlier_since, since)
+  local unchanged = tonumber(epoch) == state.epoch and tonumber(earlier_since) == state.since
+  state.since = unchanged and tonumber(since) or math.max(state.since, tonumber(since))
+  return 1
+end
+
+function operations.count()
+  local count = 0
+  for _ in pairs(state.roster) do
+    count = count + 1
+  end
+  return count
 end
 
 function operations.leave(name)

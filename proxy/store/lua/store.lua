@@ -12,7 +12,7 @@ end
 if holder ~= '' and redis.call('HGET', leases, 'h' .. variant) ~= holder then
   return 0
 end
-if (tonumber(redis.call('GET', tombstone)) or 0) >= tonumber(requested) then
+if (tonumber(redis.pcall('GET', tombstone)) or 0) >= tonumber(requested) then
   return 0
 end
 

@@ -6,6 +6,7 @@
 
 #include "config/environment.hpp"
 #include "config/units.hpp"
+#include "http/text.hpp"
 #include "kit/catch.hpp"
 #include "unit/config/loading.hpp"
 
@@ -390,7 +391,9 @@ std::set<std::string> documented_keys() {
     bool in_table = false;
     for (std::string line; std::getline(page, line);) {
         in_table = line.starts_with("| key |") || (in_table && line.starts_with('|'));
-        if (in_table && line.starts_with("| `")) keys.insert(line.substr(3, line.find('`', 3) - 3));
+        if (!in_table || !line.starts_with("| `")) continue;
+        std::string_view cell = http::before(std::string_view(line).substr(1), '|');
+        while (!cell.empty()) keys.emplace(http::before(http::take_item(cell).substr(1), '`'));
     }
     return keys;
 }

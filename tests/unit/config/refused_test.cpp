@@ -37,8 +37,8 @@ TEST_CASE("a message gives the file, the line, the key, and what was expected") 
 TEST_CASE("a flag's message names the flag") {
     CHECK(refusal(Flags{}) == "--origin: expected the URL of the backend to cache, got none");
     CHECK(
-        refusal(Flags{.origin = {"https://app"}}) ==
-        R"(--origin: expected a URL such as http://127.0.0.1:3000, got "https://app"; TLS (https://) is not supported)");
+        refusal(Flags{.origin = {"http://app/x"}}) ==
+        R"(--origin: expected a URL such as http://127.0.0.1:3000, got "http://app/x"; a path is not supported, as requests keep their own)");
     CHECK(
         refusal("", {.origin = {"a:1"}, .listen = "80800"}).starts_with("--listen: expected an IP address"));
     CHECK(refusal("", {.origin = {"a:1"}, .listen = "8081"})
@@ -94,15 +94,15 @@ TEST_CASE("ill-formed addresses") {
         {"admin:\n  listen: 0.0.0.0:9000", "2: admin.listen", "admin.token"},
         {"admin:\n  listen: '[::]:9000'\n  token: ${LEVEE_TEST_UNSET:-}", "2: admin.listen", "admin.token"},
         {"admin:\n  listen: 8080", "2: admin.listen", "both 127.0.0.1:8080"},
-        {"origin:\n- a:1\n- https://b", "3: origin[1]", "TLS (https://) is not supported"},
+        {"origin:\n- a:1\n- ftp://b", "3: origin[1]", "a URL such as"},
         {"origin: http://a/blog", "1: origin", "a path is not supported"},
-        {"origin: unix:/run/app.sock", "1: origin", "not supported"},
+        {"origin: unix:app.sock", "1: origin", "its path is absolute"},
         {"origin: http://a:70000", "1: origin", "from 1 to 65535"},
         {"origin: http://300.1.1.1", "1: origin", "a URL"},
         {"origin: ftp://a", "1: origin", "a URL"},
         {"origin: 3000", "1: origin", "a URL"},
         {"origin: app", "1: origin", "the scheme or the port"},
-        {"redis: {nodes: 'rediss://a'}", "1: redis.nodes", "TLS (rediss://) is not supported"},
+        {"redis: {nodes: 'unix:/run/redis.sock'}", "1: redis.nodes", "Unix sockets are not supported"},
         {"redis: {nodes: 'redis://a/one'}", "1: redis.nodes", "database"},
         {"redis: {nodes: 'redis://u:p@ss@a'}", "1: redis.nodes", "percent-encode"},
         {"redis: {nodes: 'redis://:12/ss@a'}", "1: redis.nodes", "percent-encode"},
@@ -176,7 +176,7 @@ TEST_CASE("what is no configuration file") {
 TEST_CASE("no message shows a password or a token") {
     ::setenv("LEVEE_TEST_SECRET", "hunter2", 1);
     const auto yaml = GENERATE(
-        as<std::string>(), "redis: {nodes: 'rediss://:hunter2@a'}", "redis: {nodes: 'redis://:hunter2'}",
+        as<std::string>(), "redis: {nodes: 'http://:hunter2@a'}", "redis: {nodes: 'redis://:hunter2'}",
         "redis: {nodes: 'redis://:hunter2/#@a'}", "redis: {nodes: 'redis://a?password=hunter2'}",
         "redis: {nodes: ['redis://:hunter2@a', 'redis://:hunter2@a']}", "redis: redis://:hunter2@a",
         "redis: {nodes: {url: redis://:a,hunter2@a}}", "redis: {nodes: {redis://:hunter2@a: 2}}",

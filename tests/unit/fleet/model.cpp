@@ -66,32 +66,22 @@ struct Node : Process {
     Instant down_until{};
 };
 
-/// One node as a member of one ring.
-struct Seat {
-    std::size_t ring;
-    std::size_t member;
-    std::size_t node;
-};
-
 struct Proxy : Process {
     struct Pulse {
         bool beating = false;
         bool answered = false;
     };
 
-    Proxy(std::string own_name, std::size_t subjects)
-        : name(std::move(own_name)), table_size(subjects), table(subjects) {}
+    Proxy(std::string own_name, std::size_t subjects, const Quorums& rings)
+        : name(std::move(own_name)), table_size(subjects), table(subjects), ledger(rings, touch, table) {}
 
-    /// A purge completes on every ring, so any one of them is enough.
-    bool in_touch(Instant now) const {
-        return std::ranges::any_of(ledgers, [&](const Ledger& ledger) { return ledger.in_touch(now); });
-    }
+    bool in_touch(Instant now) const { return ledger.in_touch(now); }
 
     std::string name;
     std::size_t table_size;
     PurgeTable table;
-    std::deque<Ledger> ledgers;      ///< By ring.
-    std::vector<Pulse> pulses;       ///< By seat.
+    Ledger ledger;
+    std::vector<Pulse> pulses;       ///< By node.
     std::vector<Instant> cut_until;  ///< By node.
     std::array<EntryRef, pages.size()> memory;
     std::size_t open_purges = 0;
@@ -103,12 +93,10 @@ struct Attempt {
     Time began;
     std::vector<std::size_t> pages;
     Record record;
-    std::vector<Purging> purgings;  ///< By ring.
+    Purging purging;
     bool over = false;
 
-    bool stamped() const {
-        return std::ranges::all_of(purgings, [](const Purging& one) { return one.stamp().has_value(); });
-    }
+    bool stamped() const { return purging.stamp().has_value(); }
 };
 using AttemptRef = std::shared_ptr<Attempt>;
 
@@ -207,8 +195,7 @@ private:
         Quorum quorum = Quorum::of(size);
         if (flaw_ == Flaw::one_writer_fewer && quorum.writers > 1) --quorum.writers;
         if (flaw_ == Flaw::one_reader_fewer && quorum.readers > 1) --quorum.readers;
-        for (std::size_t member = 0; member < size; ++member)
-            seats_.push_back({rings_.size(), member, first_node + member});
+        for (std::size_t& node : quorum.logs) node += first_node;
         rings_.push_back(quorum);
         nodes_.resize(std::max(nodes_.size(), first_node + size));
     }
@@ -289,11 +276,10 @@ private:
 
     Proxy& start_proxy() {
         Proxy& proxy =
-            proxies_.emplace_back(std::to_string(proxies_.size()), one_in(3) ? 2 + below(8) : roomy);
-        for (const Quorum& quorum : rings_) proxy.ledgers.emplace_back(quorum, touch, proxy.table);
-        proxy.pulses.resize(seats_.size());
+            proxies_.emplace_back(std::to_string(proxies_.size()), one_in(3) ? 2 + below(8) : roomy, rings_);
+        proxy.pulses.resize(nodes_.size());
         proxy.cut_until.resize(nodes_.size());
-        for (std::size_t seat = 0; seat < seats_.size(); ++seat) keep_beating(proxy, seat);
+        for (std::size_t node = 0; node < nodes_.size(); ++node) keep_beating(proxy, node);
         return proxy;
     }
 
@@ -310,26 +296,26 @@ private:
         schedule(proxy, {}, [this, act, &proxy] { (this->*act)(proxy); });
     }
 
-    void keep_beating(Proxy& proxy, std::size_t seat) {
-        beat(proxy, seat);
-        schedule(proxy, beat_period - up_to(100ms), [this, &proxy, seat] { keep_beating(proxy, seat); });
+    void keep_beating(Proxy& proxy, std::size_t node) {
+        beat(proxy, node);
+        schedule(proxy, beat_period - up_to(100ms), [this, &proxy, node] { keep_beating(proxy, node); });
     }
 
-    void beat(Proxy& proxy, std::size_t index) {
-        if (std::exchange(proxy.pulses[index].beating, true)) return;
-        const Seat seat = seats_[index];
-        const Beat asked = proxy.ledgers[seat.ring].beat(seat.member);
+    void beat(Proxy& proxy, std::size_t node) {
+        if (std::exchange(proxy.pulses[node].beating, true)) return;
+
+        const Beat asked = proxy.ledger.beat(node);
         const auto script = [asked, &proxy](Log& log) { return log.beat(proxy.name, asked.cursor); };
         const auto then = [=, this, &proxy, sent = now_](const std::optional<BeatAnswer>& answer) {
             step(proxy, [=, this, &proxy, heard = now_] {
-                proxy.pulses[index] = {.answered = answer.has_value()};
-                if (answer) hear(proxy, seat, asked, *answer, sent, heard);
+                proxy.pulses[node] = {.answered = answer.has_value()};
+                if (answer) hear(proxy, node, asked, *answer, sent, heard);
             });
         };
-        step(proxy, [=, this, &proxy] { ask(proxy, seat.node, asked.clock, script, then); });
+        step(proxy, [=, this, &proxy] { ask(proxy, node, asked.clock, script, then); });
     }
 
-    void hear(Proxy& proxy, Seat seat, const Beat& asked, const BeatAnswer& answer, Instant sent,
+    void hear(Proxy& proxy, std::size_t node, const Beat& asked, const BeatAnswer& answer, Instant sent,
               Instant heard) {
         const bool was_in_touch = proxy.in_touch(now_);
         const bool was_reset = answer.cursor.epoch != asked.cursor.epoch;
@@ -339,24 +325,19 @@ private:
         note("answer in parts", !answer.complete);
 
         if (flaw_ == Flaw::touch_from_hearing) sent = heard;
-        proxy.ledgers[seat.ring].hear(seat.member, asked, answer, sent, heard, wall());
+        proxy.ledger.hear(node, asked, answer, sent, heard, wall());
         if (!was_in_touch && proxy.in_touch(now_)) {
             note("return from a lapse", std::exchange(proxy.was_in_touch, true));
             inspect_all(proxy);
         }
-        for (std::size_t other = 0; other < seats_.size(); ++other) {
-            if (proxy.pulses[other].answered &&
-                proxy.ledgers[seats_[other].ring].owes_beat(seats_[other].member))
-                beat(proxy, other);
+        for (std::size_t other = 0; other < nodes_.size(); ++other) {
+            if (proxy.pulses[other].answered && proxy.ledger.owes_beat(other)) beat(proxy, other);
         }
     }
 
     void publish(std::size_t node) {
         for (Proxy* proxy : running_) {
-            for (std::size_t seat = 0; seat < seats_.size(); ++seat) {
-                if (seats_[seat].node == node && gets_through(*proxy, node))
-                    schedule(*proxy, latency(), [=, this] { beat(*proxy, seat); });
-            }
+            if (gets_through(*proxy, node)) schedule(*proxy, latency(), [=, this] { beat(*proxy, node); });
         }
     }
 
@@ -377,9 +358,12 @@ private:
 
     void attempt(Proxy& proxy, Record record, const std::vector<std::size_t>& matched) {
         record.id = random_();
-        const auto purge = std::make_shared<Attempt>(Attempt{proxy, wall(), matched, record});
-        for (const Quorum& quorum : rings_) purge->purgings.emplace_back(quorum, proxy.table.highest());
-        for (const Seat& seat : seats_) work_on(purge, seat);
+        // As at the two ends of a ring change, when some proxies go by one ring alone.
+        const bool on_one_ring = rings_.size() > 1 && one_in(2);
+        const Purging purging(on_one_ring ? Quorums{rings_[below(rings_.size())]} : rings_,
+                              proxy.table.highest());
+        const auto purge = std::make_shared<Attempt>(Attempt{proxy, wall(), matched, record, purging});
+        for (const std::size_t node : purging.logs()) work_on(purge, node);
         schedule(proxy, 1s, [=, this] {
             if (!purge->stamped()) spread_guess(*purge);
         });
@@ -390,42 +374,41 @@ private:
         });
     }
 
-    void work_on(const AttemptRef& purge, Seat seat) {
+    void work_on(const AttemptRef& purge, std::size_t node) {
         if (purge->over) return;
-        if (purge->stamped()) return append(purge, seat);
-        ask(purge->proxy, seat.node, purge->proxy.table.highest(), std::mem_fn(&Log::clock),
+        if (purge->stamped()) return append(purge, node);
+        ask(purge->proxy, node, purge->proxy.table.highest(), std::mem_fn(&Log::clock),
             [=, this](std::optional<Stamp> clock) {
-                if (clock) hear_clock(*purge, seat, *clock);
-                go_on(purge, seat, clock && purge->stamped());
+                if (clock) hear_clock(*purge, node, *clock);
+                go_on(purge, node, clock && purge->stamped());
             });
     }
 
-    void go_on(const AttemptRef& purge, Seat seat, bool at_once) {
-        schedule(purge->proxy, at_once ? Instant{} : up_to(800ms), [=, this] { work_on(purge, seat); });
+    void go_on(const AttemptRef& purge, std::size_t node, bool at_once) {
+        schedule(purge->proxy, at_once ? Instant{} : up_to(800ms), [=, this] { work_on(purge, node); });
     }
 
-    void hear_clock(Attempt& purge, Seat seat, Stamp clock) {
+    void hear_clock(Attempt& purge, std::size_t node, Stamp clock) {
         if (purge.stamped()) return;
-        purge.purgings[seat.ring].hear_clock(seat.member, clock);
+        purge.purging.hear_clock(node, clock);
         if (!purge.stamped()) return;
-        // Fetches are stamped by whichever ring is ahead, so the record needs one stamp above them all.
-        purge.record.stamp = *std::ranges::max_element(purge.purgings, {}, &Purging::stamp)->stamp();
+        purge.record.stamp = *purge.purging.stamp();
         purge.proxy.table.add(purge.record, wall());
     }
 
-    void append(const AttemptRef& purge, Seat seat) {
-        Purging& purging = purge->purgings[seat.ring];
-        const Spot spot = purging.send_append(seat.member);
-        send(purge->proxy, seat.node, purge->record, spot,
+    void append(const AttemptRef& purge, std::size_t node) {
+        Purging& purging = purge->purging;
+        const Spot spot = purging.send_append(node);
+        send(purge->proxy, node, purge->record, spot,
              [=, this, &purging](std::optional<AppendAnswer> answer) {
                  if (purge->over) return;
                  if (answer) {
                      note("record appended again", spot != Spot{} && answer->spot != spot);
                      answer->mature |= flaw_ == Flaw::young_logs_count;
-                     purging.hear_append(seat.member, *answer);
+                     purging.hear_append(node, *answer);
                  }
-                 if (std::ranges::all_of(purge->purgings, &Purging::complete)) return complete(*purge);
-                 go_on(purge, seat, answer && purging.awaits_only_proof(seat.member));
+                 if (purging.complete()) return complete(*purge);
+                 go_on(purge, node, answer && purging.awaits_only_proof(node));
              });
     }
 
@@ -453,7 +436,7 @@ private:
             expect(proxy.table.standing(*make_entry(page, before)).kind != Kind::clear,
                    "a guessed stamp spared what its own proxy had fetched");
         }
-        for (const Seat& seat : seats_) send(proxy, seat.node, guess, {}, [](const auto&) {});
+        for (const std::size_t node : purge.purging.logs()) send(proxy, node, guess, {}, [](const auto&) {});
     }
 
     void complete(Attempt& purge) {
@@ -575,8 +558,7 @@ private:
     std::size_t log_capacity_ = roomy;
 
     std::vector<Node> nodes_;
-    std::vector<Quorum> rings_;
-    std::vector<Seat> seats_;
+    Quorums rings_;
     std::deque<Proxy> proxies_;  ///< Ended ones too, whose messages may still be on their way.
     std::vector<Proxy*> running_;
 

@@ -23,7 +23,7 @@ enum class Flaw : std::uint8_t {
 
 struct Setup {
     std::uint64_t seed = 0;
-    std::size_t rings = 1;  ///< A proxy has one Ledger for each, all on one table.
+    std::size_t rings = 1;  ///< Two, as during a change.
     Flaw flaw = Flaw::none;
 };
 

@@ -51,7 +51,7 @@ TEST_CASE("purged stays purged through any schedule of faults, and the fleet rec
     check_promises(1, runs(40));
 }
 
-TEST_CASE("so it does with two rings on one table, if every purge completes on both under one stamp") {
+TEST_CASE("so it does during a ring change, when a purge may go to either ring or to both") {
     check_promises(2, runs(25));
 }
 

@@ -274,7 +274,7 @@ TEST_CASE("a guessed stamp is above that of every fetch here") {
 
 TEST_CASE("a damaged record is doubted, even in the first answer of a log that was reset") {
     PurgeTable table(10);
-    Ledger ledger(Quorum::of(1), 5s, table);
+    Ledger ledger({Quorum::of(1)}, 5s, table);
     const auto hear = [&](Instant when, const BeatAnswer& answer) {
         ledger.hear(0, ledger.beat(0), answer, when, when, now);
     };

@@ -117,7 +117,8 @@ TEST_CASE("a memory hit allocates nothing") {
     config.workers = 1;
     config.listen = net::claim_address({"127.0.0.1", 0});
     cache::Cache cache(config, config.workers);
-    Workers workers(cache, config.listen);
+    cache.enrol_origins(config);
+    Workers workers(cache, std::make_shared<const Site>(config));
     workers.phase = Phase::serving;
     workers.start();
 

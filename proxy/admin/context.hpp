@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "fleet/member.hpp"
+#include "server/workers.hpp"
+
+namespace levee::admin {
+
+struct Reloaded {
+    std::string error;  ///< Then nothing has changed.
+    std::vector<std::string>
+        needs_restart;  ///< The settings that changed in the file, and not in the process.
+};
+
+/// The running proxy, as the admin listener's loop sees it.
+struct Context {
+    cache::Worker& worker;
+    const server::Workers& workers;
+    fleet::Member& member;
+    std::function<Task<Reloaded>()> reload;
+};
+
+}  // namespace levee::admin
