@@ -34,8 +34,8 @@ async def purge(proxy: Proxy, **order: Sequence[str]) -> float:
 
 
 async def until_logs_count(proxy: Proxy) -> None:
-    """A new fleet's first purge takes seconds, by design."""
-    await purge(proxy, urls=["/unused"])
+    """A new fleet's first purge takes seconds, by design. A URL with its host sets off no sweep."""
+    await purge(proxy, urls=[SITE + "/unused"])
 
 
 async def purge_latency(fleet: Fleet) -> Figures:
@@ -78,13 +78,15 @@ async def sweep(lab: Lab, levee: Levee, plan: Plan) -> Figures:
     unswept = await key_count(nodes)
     await asyncio.sleep(0.5)  # For the sweep to begin.
     during = await hit_times(readers, origin.size)
+    if (left := await key_count(nodes)) > filled * 0.99:
+        raise Void("nothing was swept while the hits were timed")
 
     figures: Figures = {"keys in Redis": filled, "keys left after the last purge": unswept}
     figures |= {"the first purge: ms": 1000 * times[0]} | spread("purges", times)
     for tier in before:
         figures |= spread(f"{tier} hits before", before[tier])
         figures |= spread(f"{tier} hits in the sweep", during[tier])
-    return figures | {"keys left after those hits": await key_count(nodes)}
+    return figures | {"keys left after those hits": left}
 
 
 async def key_count(nodes: Sequence[Node]) -> int:
