@@ -14,18 +14,24 @@ fi
 
 build_packages=(
     g++ cmake ninja-build pkg-config "${boost[@]}" libhiredis-dev libyaml-cpp-dev libcli11-dev libxxhash-dev
-    libspdlog-dev libfmt-dev zlib1g-dev libbrotli-dev libzstd-dev libssl-dev
+    libspdlog-dev libfmt-dev zlib1g-dev libbrotli-dev libzstd-dev libssl-dev libnghttp2-dev
 )
 # shellcheck disable=SC2034  # The scripts that source this file read these.
 {
-    test_packages=("${build_packages[@]}" ccache mold "$catch2" librapidcheck-dev redis-server nodejs npm python3)
+    test_packages=(
+        "${build_packages[@]}" ccache mold "$catch2" librapidcheck-dev redis-server nodejs npm python3
+        curl nghttp2-client openssl etcd-server
+    )
     # php and nginx keep WordPress from pulling in Apache.
     full_test_packages=(
         wordpress wordpress-theme-twentytwentythree php php-cgi php-mysql mariadb-server-core nginx
         python3-django python3-gunicorn
     )
     lint_packages=("${test_packages[@]}" git clang-format "$clang_tidy" shellcheck flake8 mypy)
-    bench_packages=(python3 wrk nginx libnginx-mod-http-lua lua-nginx-redis varnish haproxy redis-server)
+    bench_packages=(
+        python3 wrk nghttp2-client openssl nginx libnginx-mod-http-lua lua-nginx-redis varnish haproxy
+        redis-server etcd-server
+    )
 }
 
 # The system services that come with those packages. The scripts start private copies instead.

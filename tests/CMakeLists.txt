@@ -21,20 +21,21 @@ file(GLOB sources CONFIGURE_DEPENDS kit/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(test_kit STATIC ${sources})
 target_link_libraries(test_kit PUBLIC test_main Boost::json Threads::Threads PRIVATE PkgConfig::yaml PkgConfig::decoders)
+target_link_libraries(test_kit PRIVATE PkgConfig::nghttp2)
 
 file(GLOB sources CONFIGURE_DEPENDS scenarios/*.cpp)
 add_executable(test_scenarios ${sources})
 target_link_libraries(test_scenarios PRIVATE test_kit)
-if(TARGET levee)
-  target_compile_definitions(test_kit PRIVATE LEVEE_BUILT_BINARY="$<TARGET_FILE:levee>")
-  add_dependencies(test_scenarios levee)
-else()
-  target_compile_definitions(test_kit PRIVATE LEVEE_BUILT_BINARY="levee")
-endif()
+target_compile_definitions(test_kit PRIVATE LEVEE_BUILT_BINARY="$<TARGET_FILE:levee>")
+add_dependencies(test_scenarios levee)
 
-# Each scenario is a test of its own, with its own ports and processes, so any number can run at once.
+# Each scenario is a test of its own, with its own ports and processes, so any number can run at once. Those
+# tagged [busy] keep every core to themselves.
 include(Catch)
-catch_discover_tests(test_scenarios TEST_PREFIX scenario/ PROPERTIES TIMEOUT 180 ENVIRONMENT LEVEE_SHOW_LOGS=1)
+catch_discover_tests(test_scenarios TEST_SPEC "~[busy]~[full]" TEST_PREFIX scenario/
+  PROPERTIES TIMEOUT 180 ENVIRONMENT LEVEE_SHOW_LOGS=1)
+catch_discover_tests(test_scenarios TEST_SPEC "[busy]" TEST_PREFIX busy/
+  PROPERTIES RUN_SERIAL ON TIMEOUT 300 ENVIRONMENT LEVEE_SHOW_LOGS=1)
 
 # The heavy ones are tagged [.][full], which hides them from the listing above.
 catch_discover_tests(test_scenarios TEST_SPEC "[full]" TEST_PREFIX full/

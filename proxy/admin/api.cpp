@@ -5,8 +5,10 @@
 #include <fmt/core.h>
 
 #include "admin/explain.hpp"
+#include "admin/filters.hpp"
 #include "admin/metrics.hpp"
 #include "admin/purge.hpp"
+#include "admin/queue.hpp"
 #include "admin/reports.hpp"
 #include "admin/ring.hpp"
 #include "cache/serve.hpp"
@@ -43,11 +45,22 @@ struct Endpoint {
 };
 
 constexpr Endpoint endpoints[] = {
-    {"GET", "/health", get_health},     {"GET", "/metrics", get_metrics},
-    {"GET", "/hot-keys", get_hot_keys}, {"POST", "/explain", explain},
-    {"POST", "/purge", purge},          {"GET", "/ring", get_ring},
-    {"PUT", "/ring", put_ring},         {"POST", "/ring/rollback", roll_back},
-    {"POST", "/repair", repair},        {"POST", "/reload", reload},
+    {"GET", "/health", get_health},
+    {"GET", "/metrics", get_metrics},
+    {"GET", "/hot-keys", get_hot_keys},
+    {"POST", "/explain", explain},
+    {"POST", "/purge", purge},
+    {"GET", "/ring", get_ring},
+    {"PUT", "/ring", put_ring},
+    {"POST", "/ring/rollback", roll_back},
+    {"POST", "/repair", repair},
+    {"GET", "/queue", get_queue},
+    {"GET", "/queue/dead", get_dead_letters},
+    {"POST", "/queue/retry", settle_dead_letters},
+    {"POST", "/queue/drop", settle_dead_letters},
+    {"PUT", "/filters/*", change_filter, Body::raw},
+    {"POST", "/filters/*", change_filter, Body::raw},
+    {"POST", "/reload", reload},
 };
 
 /// Whether a web page could have had this name resolve to the listener. It cannot do that with an address.

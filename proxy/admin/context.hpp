@@ -6,6 +6,7 @@
 
 #include "fleet/member.hpp"
 #include "server/workers.hpp"
+#include "writes/courier.hpp"
 
 namespace levee::admin {
 
@@ -20,6 +21,7 @@ struct Context {
     cache::Worker& worker;
     const server::Workers& workers;
     fleet::Member& member;
+    writes::Courier& courier;
     std::function<Task<Reloaded>()> reload;
 };
 

@@ -1,5 +1,7 @@
 #include "admin/metrics.hpp"
 
+#include <numeric>
+
 #include <fmt/core.h>
 
 namespace levee::admin {
@@ -10,11 +12,13 @@ using redis::Node;
 
 class Page {
 public:
-    /// Begins a metric. A name that ends in `_total` is a counter's.
+    /// Begins a metric. A name that ends in `_total` is a counter's, and one in `wait_seconds` a histogram's.
     Page& metric(std::string_view name, std::string_view help) {
         name_ = name;
         text += fmt::format("# HELP levee_{0} {1}\n# TYPE levee_{0} {2}\n", name, help,
-                            name.ends_with("_total") ? "counter" : "gauge");
+                            name.ends_with("_total")         ? "counter"
+                            : name.ends_with("wait_seconds") ? "histogram"
+                                                             : "gauge");
         return *this;
     }
 
@@ -46,6 +50,25 @@ std::int64_t sum(const Context& context, Get get) {
     return total;
 }
 
+template <class Get>
+void write_histogram(Page& page, const Context& context, std::string_view name, std::string_view help,
+                     Get get) {
+    constexpr double micros = 1e6;
+    const auto& bounds = net::Histogram::bounds;
+    page.metric(name, help);
+    std::int64_t count = 0;
+    for (std::size_t bucket = 0; bucket <= bounds.size(); ++bucket) {
+        count += sum(context, [&](const auto& worker) { return get(worker.stats).buckets[bucket].value(); });
+        const std::string bound =
+            bucket < bounds.size() ? fmt::format("{}", static_cast<double>(bounds[bucket]) / micros) : "+Inf";
+        page.text += fmt::format("levee_{}_bucket{{le=\"{}\"}} {}\n", name, bound, count);
+    }
+    const std::int64_t total =
+        sum(context, [&](const auto& worker) { return get(worker.stats).sum.value(); });
+    page.text += fmt::format("levee_{0}_sum {1}\nlevee_{0}_count {2}\n", name,
+                             static_cast<double>(total) / micros, count);
+}
+
 void write_requests(Page& page, const Context& context) {
     page.metric("requests_total", "Requests, by what became of them.");
     for (std::size_t outcome = 0; outcome < count_of<cache::Outcome>; ++outcome) {
@@ -59,7 +82,16 @@ void write_requests(Page& page, const Context& context) {
     };
     total("waiters", "Requests that are waiting on a fill.", &Stats::waiters);
     total("lease_waiters", "Fills that are waiting for another proxy's.", &Stats::lease_waiters);
-    total("origin_requests_total", "Requests sent to an origin.", &Stats::origin_requests);
+    page.metric("origin_requests_total", "Requests sent to an origin.")
+        .sample(sum(context, [](const auto& worker) { return worker.stats.origin.requests.value(); }));
+    write_histogram(
+        page, context, "wait_seconds", "Time to a response's head, for all requests but hits in memory.",
+        [](const Stats& stats) -> const auto& { return stats.waits; });
+    write_histogram(
+        page, context, "origin_wait_seconds", "Time to the head of the origin's response.",
+        [](const Stats& stats) -> const auto& { return stats.origin.waits; });
+    page.metric("access_log_dropped_total", "Lines that the access log had no room for.")
+        .sample(context.workers.access_log.dropped_lines());
     total("refreshes_total", "Fetches that renewed an entry in the background.", &Stats::refreshes);
     total("compressions_total", "Bodies compressed.", &Stats::compressions);
     total("invalidations_total", "Responses that made entries out of date.", &Stats::invalidations);
@@ -91,6 +123,45 @@ void write_memory(Page& page, const cache::Cache& cache) {
     page.metric("memory_evictions_total", "Entries pushed out of memory.").sample(usage.evictions);
     page.metric("hot_keys", "Keys that are hot.")
         .sample(cache.hot_keys.list(store::HotKeys::Clock::now()).size());
+}
+
+void write_backlog(Page& page, const writes::WriteNodes& nodes) {
+    const writes::Survey total = nodes.total();
+    const auto by_kind = [&](std::string_view name, std::string_view help, auto get, auto combine) {
+        page.metric(name, help);
+        for (const auto* backlogs : {&total.counters, &total.queues}) {
+            page.sample(
+                "kind", backlogs == &total.counters ? "counter" : "queue",
+                std::transform_reduce(backlogs->begin(), backlogs->end(), std::uint64_t{0}, combine, get));
+        }
+    };
+    by_kind("write_backlog",
+            "Counter keys and queued requests that the origin has yet to take, in the whole fleet.",
+            std::mem_fn(&writes::Backlog::entries), std::plus());
+    by_kind(
+        "write_oldest_seconds", "The age of the oldest of them.",
+        [](const auto& backlog) { return static_cast<std::uint64_t>(backlog.oldest.count()); },
+        std::ranges::max);
+    page.metric("write_dead_letters", "Writes that the origin has refused, in the whole fleet.")
+        .sample(total.dead_letters);
+    page.metric("write_flushes_total", "Batches of counts that the origin took.")
+        .sample(nodes.flushes.value());
+    page.metric("write_deliveries_total", "Queued requests, or batches of them, that the origin took.")
+        .sample(nodes.deliveries.value());
+    page.metric("write_failures_total", "Flushes and deliveries that it did not take.")
+        .sample(nodes.failed_deliveries.value());
+    page.metric("write_node_up", "Whether the node takes writes.");
+    for (const writes::WriteNode* node : nodes.all())
+        page.sample("node", node->redis.config.name, node->takes_writes());
+}
+
+void write_filters(Page& page, const cache::Cache& cache) {
+    page.metric("filter_ready", "Whether the filter may refuse ids.");
+    for (const fleet::Filter* filter : cache.filters.all())
+        page.sample("filter", filter->name, filter->state(cache.topology.in_use()) == "ready");
+    page.metric("filter_bytes", "The filter's size in this process.");
+    for (const fleet::Filter* filter : cache.filters.all())
+        page.sample("filter", filter->name, filter->size_in_bytes());
 }
 
 void write_purges(Page& page, const fleet::Purges& purges) {
@@ -138,6 +209,8 @@ Task<Answer> get_metrics(Call& call) {
     write_memory(page, cache);
     write_purges(page, cache.purges);
     write_redis(page, cache);
+    write_backlog(page, call.context.courier.nodes());
+    write_filters(page, cache);
     Answer answer{200, std::move(page.text), "text/plain; version=0.0.4; charset=utf-8"};
     co_return answer;
 }

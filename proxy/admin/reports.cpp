@@ -23,6 +23,23 @@ public:
     bool well = true;
 };
 
+std::string trouble_of(const redis::Node& node) {
+    return node.reachable.good() ? node.obedient.why() : node.reachable.why();
+}
+
+json::object writes_health(const writes::WriteNodes& nodes, Checkup& checkup) {
+    json::array list;
+    for (const writes::WriteNode* node : nodes.all()) {
+        const std::string error =
+            node->redis.up() && !node->durable.good() ? node->durable.why() : trouble_of(node->redis);
+        list.push_back(checkup.part({{"name", node->redis.config.name},
+                                     {"takes_writes", node->takes_writes() && !node->draining},
+                                     {"draining", node->draining}},
+                                    node->redis.up(), error));
+    }
+    return checkup.part({{"nodes", std::move(list)}}, nodes.delivering.good(), nodes.delivering.why());
+}
+
 json::object health(const Context& context) {
     const cache::Cache& cache = context.worker.cache;
     Checkup checkup;
@@ -31,16 +48,16 @@ json::object health(const Context& context) {
                         {"redis", json::array()},
                         {"origins", json::array()}};
     for (const redis::Node* node : cache.topology.layout()->nodes()) {
-        const std::string error = node->reachable.good() ? node->obedient.why() : node->reachable.why();
         report["redis"].get_array().push_back(checkup.part({{"name", node->config.name},
                                                             {"resets", node->resets.count()},
                                                             {"corrupt", node->corrupt.count()}},
-                                                           node->up(), error));
+                                                           node->up(), trouble_of(*node)));
     }
     for (const origin::Origin* origin : cache.origins_of(*context.worker.config)) {
         for (const origin::Server& server : origin->servers) {
             report["origins"].get_array().push_back(
-                checkup.part({{"url", server.url}}, server.health.good(), server.health.why()));
+                checkup.part({{"url", server.url}}, server.health.good() && server.checks.good(),
+                             server.health.good() ? server.checks.why() : server.health.why()));
         }
     }
     if (context.member.keeper.etcd() != nullptr) {
@@ -49,6 +66,14 @@ json::object health(const Context& context) {
     }
     if (const auto& cluster = context.member.cluster)
         report["cluster"] = checkup.part({}, cluster->health.good(), cluster->health.why());
+    if (!context.courier.nodes().all().empty())
+        report["writes"] = writes_health(context.courier.nodes(), checkup);
+    json::array& filters = report["filters"].emplace_array();
+    for (const fleet::Filter* filter : cache.filters.all()) {
+        filters.push_back({{"name", filter->name},
+                           {"state", filter->state(cache.topology.in_use())},
+                           {"bytes", filter->size_in_bytes()}});
+    }
     report["spool"] = checkup.part({}, cache.spool_health.good(), cache.spool_health.why());
     const bool in_touch = cache.purges.in_touch();
     report["purges"] = {{"in_touch", in_touch}, {"owed", cache.purges.owed()}};

@@ -28,6 +28,7 @@ Cache::Cache(const config::Config& config, std::size_t workers)
       hot_keys(config.hot_keys),
       lease_board(fmt::format("{}:proxy:{}", config.redis.key_namespace, name)),
       purges(config, name),
+      filters(config.filters, purges),
       flights(net::random_seed()),
       uncacheable(net::random_seed()),
       workshop(config.workers),
@@ -59,7 +60,7 @@ Worker::Worker(Cache& shared_by_all, net::Loop& own_loop, std::size_t index,
 origin::Pool& Worker::pool_for(std::size_t origin) {
     if (origin >= pools.size()) pools.resize(origin + 1);
     if (!pools[origin])
-        pools[origin] = std::make_unique<origin::Pool>(loop, cache.origins[origin], &stats.origin_requests);
+        pools[origin] = std::make_unique<origin::Pool>(loop, cache.origins[origin], &stats.origin);
     return *pools[origin];
 }
 

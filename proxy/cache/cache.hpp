@@ -12,6 +12,7 @@
 #include "cache/status.hpp"
 #include "cache/uncacheable.hpp"
 #include "config/config.hpp"
+#include "fleet/filter.hpp"
 #include "fleet/purges.hpp"
 #include "net/counter.hpp"
 #include "net/dice.hpp"
@@ -43,6 +44,7 @@ struct Cache {
     net::Registry<origin::Origin> origins;
 
     fleet::Purges purges;
+    fleet::Filters filters;
     std::atomic<std::uint64_t> sweeps_wanted = 0;
 
     Flights flights;
@@ -62,9 +64,11 @@ struct Stats {
     net::Counter refreshes;
     net::Counter compressions;
     net::Counter invalidations;
-    net::Counter origin_requests;
+
     net::Counter purges;
     net::Counter incomplete_purges;
+    net::Histogram waits;  ///< For a head, of the requests that were not answered at once.
+    origin::Stats origin;
 };
 
 /// What one loop has to itself.

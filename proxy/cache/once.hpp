@@ -11,7 +11,7 @@
 
 namespace levee::cache {
 
-/// Single flight for the parts of a body, which come whole or not at all.
+/// Single flight for what comes whole or not at all, such as the parts of a body.
 class Once {
 public:
     /// Runs the work, unless the same key's is running on some worker; then it waits for that result.

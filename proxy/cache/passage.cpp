@@ -2,6 +2,7 @@
 
 #include "cache/codecs.hpp"
 #include "cache/compression.hpp"
+#include "cache/existence.hpp"
 #include "cache/invalidation.hpp"
 #include "cache/serve.hpp"
 #include "net/clock.hpp"
@@ -112,6 +113,7 @@ Task<> Passage::relay(Status status) {
     if (!http::is_safe(inquiry.request.method)) {
         co_await invalidate(worker, outdated_keys(inquiry, response, worker.config->routes));
     }
+    if (response.status == 201) co_await note_created(worker, inquiry, response);
     if (response.status == 101) {
         report(worker, write_head(exchange_, response), status);
         const Duration silence = worker.pool_for(inquiry).origin().config.stream_timeout;

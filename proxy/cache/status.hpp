@@ -10,8 +10,8 @@
 namespace levee::cache {
 
 /// What became of a request.
-LEVEE_NAMED_ENUM(Outcome, memory_hit, redis_hit, stale, revalidated, miss, collapsed, bypass, purge, failed,
-                 refused)
+LEVEE_NAMED_ENUM(Outcome, memory_hit, redis_hit, stale, revalidated, miss, collapsed, bypass, filtered,
+                 buffered, purge, failed, refused)
 
 LEVEE_NAMED_ENUM(Tier, memory, redis)
 

@@ -6,6 +6,7 @@
 
 #include "cli/print.hpp"
 #include "cli/proxy.hpp"
+#include "cli/queue.hpp"
 #include "cli/ring.hpp"
 #include "net/tls_context.hpp"
 #include "policy/purge_order.hpp"
@@ -44,6 +45,7 @@ public:
         add_purge();
         add_ring();
         add_repair();
+        add_queue();
         add_reload();
     }
 
@@ -162,6 +164,25 @@ private:
         }).add_flag("--no-wait", change_.no_wait, "Return once the repair has begun");
     }
 
+    void add_queue() {
+        CLI::App& queue =
+            add_remote(app_, "queue", "Show the buffered writes that have yet to reach the origin",
+                       [this] { return show_backlog(remote_); });
+        add_remote(queue, "dead", "List the writes that the origin refused",
+                   [this] { return show_dead_letters(remote_); });
+        for (const auto& [verb, help] :
+             {std::pair("retry", "Send dead letters again"), std::pair("drop", "Delete dead letters")}) {
+            CLI::App& command = add_remote(queue, verb, help, [this, path = fmt::format("/queue/{}", verb)] {
+                return post_and_print(path, all_letters_ ? json::object{{"all", true}}
+                                                         : json::object{{"ids", json::value_from(letters_)}});
+            });
+            CLI::Option_group& which = *command.add_option_group("Which");
+            which.add_option("ID", letters_, "As levee queue dead shows it");
+            which.add_flag("--all", all_letters_, "Every one");
+            which.require_option(1);
+        }
+    }
+
     void add_reload() {
         add_remote(app_, "reload", "Have the proxy read its file again",
                    [this] { return post_and_print("/reload"); });
@@ -174,6 +195,8 @@ private:
     std::vector<std::string> headers_;
     policy::PurgeOrder order_;
     RingChange change_;
+    std::vector<std::string> letters_;
+    bool all_letters_ = false;
 };
 
 }  // namespace

@@ -4,24 +4,20 @@
 #include <fmt/core.h>
 
 namespace levee::cli {
-namespace {
-
-std::string text_of(const boost::json::value& value) {
+std::string plain_text(const boost::json::value& value) {
     if (value.is_string()) return std::string(value.get_string());
     if (value.is_bool()) return value.get_bool() ? "yes" : "no";
     if (!value.is_array()) return boost::json::serialize(value);
     std::string list;
     for (const boost::json::value& item : value.get_array())
-        list.append(list.empty() ? "" : ", ").append(text_of(item));
+        list.append(list.empty() ? "" : ", ").append(plain_text(item));
     return list;
 }
-
-}  // namespace
 
 void print(const boost::json::object& report, bool as_json) {
     if (as_json) return fmt::print("{}\n", boost::json::serialize(report));
     for (const auto& member : report) {
-        const std::string text = text_of(member.value());
+        const std::string text = plain_text(member.value());
         if (!text.empty()) fmt::print("{:<15}{}\n", std::string_view(member.key()), text);
     }
 }

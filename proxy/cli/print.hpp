@@ -7,6 +7,9 @@
 
 namespace levee::cli {
 
+/// A string without its quotes, a list with commas.
+std::string plain_text(const boost::json::value& value);
+
 /// On standard output: as JSON, or else a line for each member that says something.
 void print(const boost::json::object& report, bool as_json);
 

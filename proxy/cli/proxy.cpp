@@ -1,6 +1,7 @@
 #include "cli/proxy.hpp"
 
 #include <csignal>
+#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -11,6 +12,7 @@
 #include "cache/sweeper.hpp"
 #include "config/reload.hpp"
 #include "net/log.hpp"
+#include "origin/health_check.hpp"
 
 namespace levee::cli {
 namespace {
@@ -35,7 +37,7 @@ Config with_addresses_claimed(Config config) {
 }
 
 /// The parts of a running proxy. The main thread's loop does all that serves no client: it takes part in the
-/// fleet, tends hot copies, sweeps, and answers the admin listener.
+/// fleet, tends hot copies, sweeps, delivers buffered writes, and answers the admin listener.
 class Proxy {
 public:
     explicit Proxy(const config::Flags& flags)
@@ -48,8 +50,10 @@ public:
           invalidations_(cache_, loop_),
           member_(control_.base(), started_, cache_.purges,
                   {cache_.lease_board.subscription(), invalidations_.subscription()}),
-          workers_(cache_, site_),
-          api_({control_, workers_, member_, [this] { return reload(); }}),
+          write_nodes_(started_),
+          courier_(control_, write_nodes_),
+          workers_(cache_, write_nodes_, site_),
+          api_({control_, workers_, member_, courier_, [this] { return reload(); }}),
           admin_(loop_, started_.admin.listen, server::Server::Kind::admin, site_, api_, admin_connections_) {
     }
 
@@ -76,9 +80,23 @@ private:
         return std::make_shared<const server::Site>(std::move(config));
     }
 
+    /// Starts looking after the filters and origins that are new.
+    void follow_site() {
+        cache_.filters.enrol(control_.base(), site_->config.routes);
+        for (origin::Origin* origin : cache_.origins_of(site_->config)) {
+            if (!checked_origins_.insert(origin).second) continue;
+            start_health_checks(loop_, *origin, [this, origin] {
+                return std::ranges::count(cache_.origins_of(site_->config), origin) > 0;
+            });
+        }
+    }
+
     /// Clients wait in the backlog until every node has answered or failed, so a restart causes no misses.
     Task<> start() {
+        follow_site();
         co_await member_.join();
+        const Duration give_up = loop_.uptime() + started_.writes.timeout;
+        while (!courier_.settled() && loop_.uptime() < give_up) co_await loop_.sleep(2ms);
         if (workers_.phase != Phase::starting) co_return;
         workers_.phase = Phase::serving;
         workers_.start();
@@ -95,7 +113,9 @@ private:
         Config next = config::load(flags_);
         result.needs_restart = config::keep_fixed_settings(written_, next);
         config::keep_fixed_settings(started_, next);
-        return make_site(std::move(next));
+        server::SiteRef site = make_site(std::move(next));
+        workers_.access_log.open(site->config.access_log.path);
+        return site;
     } catch (const std::runtime_error& error) {
         result.error = error.what();
         return nullptr;
@@ -112,6 +132,9 @@ private:
             !std::ranges::is_permutation(site->config.redis.nodes, site_->config.redis.nodes);
         site_ = site;
         control_.config = config_of(site);
+        follow_site();
+        write_nodes_.configure(site->config.writes.nodes);
+        courier_.follow_nodes();
         co_await workers_.reload(loop_, site);
         if (has_other_nodes && member_.keeper.etcd() == nullptr) {
             co_await member_.migration.switch_to(site->config.redis.nodes);
@@ -160,10 +183,13 @@ private:
     cache::Worker control_;
     cache::Invalidations invalidations_;
     fleet::Member member_;
+    writes::WriteNodes write_nodes_;
+    writes::Courier courier_;
     server::Workers workers_;
     admin::Api api_;
     std::atomic<std::size_t> admin_connections_ = 0;
     server::Server admin_;
+    std::set<const origin::Origin*> checked_origins_;
 };
 
 }  // namespace

@@ -67,9 +67,19 @@ struct Tls {
     bool operator==(const Tls&) const = default;
 };
 
+struct HealthCheck {
+    std::string path;  ///< Empty for none.
+    std::string host;
+    Duration every = 2s;
+    Duration timeout = 2s;
+
+    bool operator==(const HealthCheck&) const = default;
+};
+
 struct Origin {
     std::vector<Address> servers;
     ClientTls tls;
+    HealthCheck health_check;
     std::size_t max_concurrent = 256;  ///< Fills that wait for their head.
     std::size_t max_queued = 4096;     ///< Fills that wait for their turn.
     Duration queue_timeout = 5s;
@@ -83,6 +93,7 @@ struct Origin {
 };
 
 struct Clients {
+    bool proxy_protocol = false;  ///< From trusted proxies.
     std::size_t max_connections = 65536;
     std::size_t max_target_size = 16 * KiB;
     std::size_t max_head_size = 64 * KiB;
@@ -168,6 +179,28 @@ struct Purge {
     std::uint64_t max_log_size = 4 * MiB;  ///< On each node.
 };
 
+struct Writes {
+    std::vector<RedisNode> nodes;
+    bool syncs_always = false;  ///< The operator's word, for nodes that do not tell.
+    Duration timeout = 4s;
+    Duration delivery_timeout = 5s;
+};
+
+struct Filters {
+    double false_positives = 0.01;
+    std::size_t max_ids = 100'000'000;  ///< In one request.
+    Duration keep_added_for = 10min;
+
+    bool operator==(const Filters&) const = default;
+};
+
+enum class LogFormat : std::uint8_t { json, combined };
+
+struct AccessLog {
+    std::string path;  ///< Or `stdout`; empty for none.
+    LogFormat format = LogFormat::json;
+};
+
 /// Everything that the file and the flags say, checked and with the defaults filled in.
 struct Config {
     Address listen{"127.0.0.1", 8080};
@@ -184,7 +217,11 @@ struct Config {
     Resharding resharding;
     HotKeys hot_keys;
     Purge purge;
+    Writes writes;
+    Filters filters;
+    AccessLog access_log;
     policy::Routes routes;
+    std::vector<std::string> internal_paths;  ///< Every route's `flush_to` and `batch_to`.
 };
 
 }  // namespace levee::config

@@ -9,6 +9,7 @@
 #include "config/readers.hpp"
 #include "config/routes.hpp"
 #include "config/sections.hpp"
+#include "config/writes.hpp"
 
 namespace levee::config {
 namespace {
@@ -50,6 +51,9 @@ Section<Draft> file_section() {
         {"resharding", &Draft::resharding, resharding_section()},
         {"hot_keys", &Draft::hot_keys, hot_keys_section()},
         {"purge", &Draft::purge, purge_section()},
+        {"writes", &Draft::writes, writes_section()},
+        {"filters", &Draft::filters, filters_section()},
+        {"access_log", &Draft::access_log, access_log_section()},
         {"cache", &Draft::cache, rules_section()},
         {"routes", &Draft::listed_routes, ListedRoutes{}},
     }
@@ -106,6 +110,17 @@ void check_cluster(const Draft& draft, const Value& file) {
         cluster.fail("expected a cluster or etcd, got both; a cluster keeps its own map");
 }
 
+void note_write_routes(Draft& draft) {
+    for (std::size_t index = 0; index < draft.listed_routes.size(); ++index) {
+        const policy::WriteRules& rules = draft.routes[index].writes;
+        if (!rules.buffers()) continue;
+        if (draft.writes.nodes.empty())
+            draft.listed_routes[index].fail("expected writes.nodes to keep this route's writes, got none");
+        const std::string& path = rules.counter ? rules.counter->flush_to : rules.queue->batch_to;
+        if (!path.empty()) draft.internal_paths.push_back(path);
+    }
+}
+
 Config read(const Value& file, const Flags& flags) {
     Draft draft;
     draft.workers = usable_cpus();
@@ -116,6 +131,7 @@ Config read(const Value& file, const Flags& flags) {
     check_cluster(draft, file);
     draft.origins = {draft.origin};
     draft.routes = read_routes(draft.listed_routes, draft.cache, draft.origins);
+    note_write_routes(draft);
     return static_cast<Config&&>(draft);
 }
 

@@ -19,6 +19,9 @@ std::vector<std::string> keep_fixed_settings(const Config& running, Config& next
     keep("hot_keys", running.hot_keys, next.hot_keys);
     keep("etcd", running.etcd, next.etcd);
     keep("resharding", running.resharding, next.resharding);
+    keep("filters", running.filters, next.filters);
+    keep("writes.appendfsync", running.writes.syncs_always, next.writes.syncs_always);
+    keep("writes.timeout", running.writes.timeout, next.writes.timeout);
     keep("purge.in_touch_for", running.purge.in_touch_for, next.purge.in_touch_for);
     keep("purge.timeout", running.purge.timeout, next.purge.timeout);
     keep("purge.max_records", running.purge.max_records, next.purge.max_records);

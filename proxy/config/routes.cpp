@@ -8,16 +8,18 @@
 #include "config/characters.hpp"
 #include "config/readers.hpp"
 #include "config/sections.hpp"
+#include "config/writes.hpp"
 
 namespace levee::config {
 namespace {
 
-struct WrittenRoute : policy::Rules {
+struct WrittenRoute : policy::Rules, policy::WriteRules {
     Origin origin;
     std::vector<std::string> hosts;
     std::vector<std::string> paths;
     std::vector<std::string> extensions;  ///< As path patterns.
     bool bypass = false;
+    std::string exists_in;
 };
 
 bool is_host_pattern(std::string_view text) {
@@ -50,6 +52,9 @@ std::string read_extension(const Value& value) {
     return "*." + extension;
 }
 
+constexpr Text filter_name{"a name of letters, digits and any of . _ -",
+                           [](std::string_view text) { return is_word(text, "._-"); }};
+
 Section<WrittenRoute> route_section() {
     return Section<WrittenRoute>{
         {"host", &WrittenRoute::hosts, one_or_more(read_host)},
@@ -57,8 +62,42 @@ Section<WrittenRoute> route_section() {
         {"extension", &WrittenRoute::extensions, one_or_more(read_extension)},
         {"origin", &WrittenRoute::origin, origin_section()},
         {"bypass", &WrittenRoute::bypass, read_switch},
+        {"exists_in", &WrittenRoute::exists_in, filter_name},
     }
-        .including(rules_section());
+        .including(rules_section())
+        .including(write_rules_section());
+}
+
+void check_writes(const WrittenRoute& route, const Value& value) {
+    if (route.counter && route.queue) value.fail("expected a counter or a queue, got both");
+    if (route.counter && route.counter->flush_to.empty())
+        value.at("counter").fail("expected flush_to, the path that takes the counts");
+    if (!route.authorize.empty() && !route.buffers())
+        value.at("authorize").fail("expected a counter or a queue for it to guard, got neither");
+    const std::string internal = route.counter ? route.counter->flush_to
+                                 : route.queue ? route.queue->batch_to
+                                               : "";
+    for (const std::string& path : route.paths) {
+        if (!internal.empty() && (path + '/').starts_with(internal + '/')) {
+            value.fail(
+                "expected flush_to or batch_to to lie apart from the route's path, since clients are refused "
+                "there");
+        }
+        const std::size_t parameter = path.rfind('{');
+        if (!route.exists_in.empty() && (parameter == std::string::npos || path.find('*') < parameter)) {
+            value.at("exists_in").fail("expected a path with an id before any *, such as /users/{id}");
+        }
+    }
+    if (!route.exists_in.empty() && route.paths.empty())
+        value.at("exists_in").fail("expected a path with an id, such as /users/{id}");
+}
+
+/// A flush has no client, so it takes its Host from the route.
+policy::WriteRules with_host(policy::WriteRules rules, const std::vector<std::string>& hosts) {
+    if (hosts.empty() || hosts.front().find('*') != std::string::npos) return rules;
+    if (rules.counter && rules.counter->host.empty()) rules.counter->host = hosts.front();
+    if (rules.queue && rules.queue->host.empty()) rules.queue->host = hosts.front();
+    return rules;
 }
 
 void check(const WrittenRoute& route, const Value& value) {
@@ -91,6 +130,8 @@ policy::Route make_route(const WrittenRoute& written, std::vector<Origin>& origi
         .bypass = written.bypass,
         .rules = static_cast<const policy::Rules&>(written),
         .policy_hash = policy::hash_policy(written),
+        .writes = with_host(static_cast<const policy::WriteRules&>(written), written.hosts),
+        .exists_in = written.exists_in,
     };
 }
 
@@ -101,9 +142,10 @@ policy::Routes read_routes(const std::vector<Value>& listed, const policy::Rules
     const auto read = route_section();
     policy::Routes routes;
     for (const Value& value : listed) {
-        WrittenRoute written{defaults, origins.front()};
+        WrittenRoute written{defaults, {}, origins.front()};
         read(value, written);
         check(written, value);
+        check_writes(written, value);
         routes.push_back(make_route(written, origins));
     }
     routes.push_back({.name = "default", .rules = defaults, .policy_hash = policy::hash_policy(defaults)});

@@ -86,14 +86,48 @@ RedisNode read_seed(const Value& value) {
     return seed;
 }
 
-struct RedisNodes {
-    void operator()(const Value& list, std::vector<RedisNode>& nodes) const {
-        for (const Value& item : list.items()) add_redis_node(item, nodes);
+Section<HealthCheck> health_check_section() {
+    constexpr Text path{"a path such as /healthz",
+                        [](std::string_view text) { return text.starts_with('/') && is_visible(text); }};
+    return Section<HealthCheck>{
+        {"path", &HealthCheck::path, path},
+        {"host", &HealthCheck::host, identifier},
+        {"every", &HealthCheck::every, Period{10ms, 1h}},
+        {"timeout", &HealthCheck::timeout, timeout},
     }
-    static Keys keys() { return node_section().keys(); }
-};
+        .or_first_alone();
+}
+
+std::string read_log_path(const Value& value) {
+    constexpr Text place{"off, stdout or the path of a file", directory.is_valid};
+    const std::string text = value.is_nothing() ? "off" : place(value);
+    if (http::is_one_of(text, "on", "true", "yes", "stdout")) return "stdout";
+    return http::is_one_of(text, "off", "false", "no") ? "" : text;
+}
+
+LogFormat read_log_format(const Value& value) {
+    constexpr Text format{"json or combined",
+                          [](std::string_view text) { return http::is_one_of(text, "json", "combined"); }};
+    return http::iequals(format(value), "json") ? LogFormat::json : LogFormat::combined;
+}
 
 }  // namespace
+
+void RedisNodes::operator()(const Value& list, std::vector<RedisNode>& nodes) const {
+    for (const Value& item : list.items()) add_redis_node(item, nodes);
+}
+
+Keys RedisNodes::keys() {
+    return node_section().keys();
+}
+
+Section<AccessLog> access_log_section() {
+    return Section<AccessLog>{
+        {"path", &AccessLog::path, read_log_path},
+        {"format", &AccessLog::format, read_log_format},
+    }
+        .or_first_alone();
+}
 
 void add_redis_node(const Value& value, std::vector<RedisNode>& nodes) {
     RedisNode node;
@@ -146,6 +180,7 @@ Section<Origin> origin_section() {
     return Section<Origin>{
         {"urls", &Origin::servers, list_of(read_origin_url)},
         {"tls", &Origin::tls, client_tls_section()},
+        {"health_check", &Origin::health_check, health_check_section()},
         {"max_concurrent", &Origin::max_concurrent, Count{1, most_at_once}},
         {"max_queued", &Origin::max_queued, Count{0, most_at_once}},
         {"queue_timeout", &Origin::queue_timeout, timeout},
@@ -160,6 +195,7 @@ Section<Origin> origin_section() {
 
 Section<Clients> clients_section() {
     return {
+        {"proxy_protocol", &Clients::proxy_protocol, read_switch},
         {"max_connections", &Clients::max_connections, Count{1, most_at_once}},
         {"max_target_size", &Clients::max_target_size, Size{64, 1 * MiB}},
         {"max_head_size", &Clients::max_head_size, Size{256, 1 * MiB}},

@@ -7,6 +7,11 @@
 
 namespace levee::config {
 
+struct RedisNodes {
+    void operator()(const Value& list, std::vector<RedisNode>& nodes) const;
+    static Keys keys();
+};
+
 struct TlsReader {
     void operator()(const Value& map, Tls& tls) const;
     static Keys keys();
@@ -17,6 +22,7 @@ Section<Etcd> etcd_section();
 Section<Resharding> resharding_section();
 Section<Clients> clients_section();
 Section<Admin> admin_section();
+Section<AccessLog> access_log_section();
 Section<Config> memory_section();
 Section<Redis> redis_section();
 Section<HotKeys> hot_keys_section();

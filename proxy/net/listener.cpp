@@ -30,7 +30,7 @@ void listen(TcpAcceptor& acceptor, const config::Address& address, Port port) {
         const int shared = port == Port::shared ? 1 : 0;
         ::setsockopt(acceptor.native_handle(), SOL_SOCKET, SO_REUSEPORT, &shared, sizeof shared);
         acceptor.bind(endpoint);
-        acceptor.listen();
+        if (port == Port::shared) acceptor.listen();
     } catch (const boost::system::system_error& error) {
         throw std::runtime_error(
             fmt::format("cannot listen on {}: {}", address.text(), error.code().message()));
@@ -43,7 +43,10 @@ config::Address claim_address(const config::Address& address) {
     boost::asio::io_context context;
     TcpAcceptor probe(context);
     listen(probe, address, Port::exclusive);
-    return {address.host, as_tcp(probe.local_endpoint()).port()};
+    config::Address claimed{address.host, as_tcp(probe.local_endpoint()).port()};
+    // It stays bound, so that nobody else who asks for a free port is given this one.
+    probe.release();
+    return claimed;
 }
 
 std::string to_text(const config::IpAddress& address) {

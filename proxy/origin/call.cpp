@@ -76,7 +76,7 @@ Task<Failure> Call::pass(bool more) {
 }
 
 Task<Failure> Call::send() {
-    pool_.count_request();
+    if (Stats* stats = pool_.stats()) stats->requests.add();
     sent_at_ = net::wall_clock();
     connection_ = pool_.reuse(repeatable_);
     return connect_and_send();
@@ -100,10 +100,13 @@ Task<bool> Call::send_body(net::Output output, bool last) {
 
 Task<Failure> Call::read_head() {
     const Failure failure = co_await read_head_once();
-    // The origin may close an idle connection just as a request is sent on it.
-    const bool raced = failure == Failure::origin_closed && connection_->reused && !has_unread_bytes() &&
-                       interim_heads_ == 0;
-    if (!raced || !repeatable_) co_return failure;
+    if (failure == Failure::none) co_return failure;
+    // The origin may close an idle connection just as a request is sent on it. Any other failure is its
+    // server's.
+    const bool silent = failure == Failure::origin_closed && !has_unread_bytes() && interim_heads_ == 0;
+    const bool raced = silent && connection_->reused;
+    if (!raced && !aborted_) pool_.shun(connection_->server);
+    if (!repeatable_ || !(raced || (silent && pool_.origin().servers.size() > 1))) co_return failure;
     pool_.release(std::move(connection_), false);
     sent_whole_ = true;
     const Failure unsent = co_await connect_and_send();
@@ -133,6 +136,8 @@ Task<Failure> Call::read_head_once() {
         co_return Failure::origin_bad_response;
     }
     answered_ = !is_interim();
+    if (Stats* stats = pool_.stats(); stats != nullptr && answered_)
+        stats->waits.observe(net::wall_clock() - sent_at_);
     connection.body.reset(response().framing);
     co_return Failure::none;
 }
@@ -160,7 +165,7 @@ Failure Call::read_failure() const {
 
 void Call::set_patience(Duration patience) {
     patience_ = patience;
-    connection_->stream.expire_after(patience);
+    if (connection_) connection_->stream.expire_after(patience);
 }
 
 void Call::excuse_silence(Duration longer) {
@@ -169,6 +174,7 @@ void Call::excuse_silence(Duration longer) {
 }
 
 void Call::abort() {
+    aborted_ = true;
     sent_whole_ = repeatable_ = false;
     if (connection_) connection_->stream.reset();
 }

@@ -47,6 +47,7 @@ public:
     /// Reads the next head, which may be an interim one.
     Task<Failure> read_head();
     const http::Response& response() const { return connection_->response; }
+    bool is_answered() const { return answered_; }
     Time sent_at() const { return sent_at_; }
     bool is_interim() const { return response().status < 200 && response().status != 101; }
 
@@ -83,6 +84,7 @@ private:
     bool repeatable_;
     bool sent_whole_ = true;
     bool answered_ = false;  ///< A final head has been read.
+    bool aborted_ = false;
     int interim_heads_ = 0;
 };
 

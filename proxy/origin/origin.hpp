@@ -15,11 +15,13 @@ struct Server {
     Server(const config::Address& address, const net::TlsClient& tls, std::string_view kind)
         : url(address.is_unix() ? address.text() : (address.tls ? "https://" : "http://") + address.text()),
           host(address, tls),
-          health(std::string(kind) + ' ' + url, "is down", "is up") {}
+          health(std::string(kind) + ' ' + url, "is down", "is up"),
+          checks(std::string(kind) + ' ' + url, "fails its health check", "passes its health check") {}
 
     const std::string url;
     net::Host host;
     net::Health health;  ///< As of the last attempt to connect.
+    net::Health checks;
 };
 
 /// A backend, as the whole process knows it: its servers, and the limits on what it is asked.

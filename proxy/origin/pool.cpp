@@ -7,7 +7,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t max_idle = 256;
 
-/// How long a server that refused a connection is asked last.
+/// How long a server that has failed is asked last.
 constexpr Duration shun_for = 2s;
 
 /// Servers close idle connections after two seconds at the earliest.
@@ -15,14 +15,15 @@ constexpr Duration surely_open = 1s;
 
 }  // namespace
 
-Pool::Pool(net::Loop& loop, Origin& origin, net::Counter* requests)
-    : loop_(loop), origin_(origin), requests_(requests), lanes_(origin.servers.size()) {
+Pool::Pool(net::Loop& loop, Origin& origin, Stats* stats)
+    : loop_(loop), origin_(origin), stats_(stats), lanes_(origin.servers.size()) {
     loop.spawn(close_idle_connections());
 }
 
 std::size_t Pool::least_busy() const {
     const auto load = [&](std::size_t server) {
-        return std::pair(lanes_[server].shunned_until > loop_.uptime(), lanes_[server].busy);
+        return std::tuple(lanes_[server].shunned_until > loop_.uptime(),
+                          !origin_.servers[server].checks.good(), lanes_[server].busy);
     };
     std::size_t best = turn_ % lanes_.size();
     for (std::size_t server = 0; server < lanes_.size(); ++server) {
@@ -61,9 +62,13 @@ Task<std::unique_ptr<Connection>> Pool::connect() {
         }
         server.health.fail(*refusal);
         --lanes_[index].busy;
-        lanes_[index].shunned_until = loop_.uptime() + shun_for;
+        shun(index);
     }
     co_return nullptr;
+}
+
+void Pool::shun(std::size_t server) {
+    lanes_[server].shunned_until = loop_.uptime() + shun_for;
 }
 
 void Pool::release(std::unique_ptr<Connection> connection, bool reusable) {

@@ -8,7 +8,7 @@
 
 #include "http/body.hpp"
 #include "http/message.hpp"
-#include "net/counter.hpp"
+#include "net/histogram.hpp"
 #include "net/stream.hpp"
 #include "origin/origin.hpp"
 
@@ -28,10 +28,15 @@ struct Connection {
     Duration idle_since{};
 };
 
+struct Stats {
+    net::Counter requests;
+    net::Histogram waits;  ///< For a head.
+};
+
 /// One worker's connections to an origin.
 class Pool {
 public:
-    Pool(net::Loop& loop, Origin& origin, net::Counter* requests = nullptr);
+    Pool(net::Loop& loop, Origin& origin, Stats* stats = nullptr);
 
     /// An idle connection to the least busy server, if there is one. A request that cannot be repeated gets
     /// none that the server may be about to close.
@@ -44,9 +49,10 @@ public:
     void release(std::unique_ptr<Connection> connection, bool reusable);
 
     Origin& origin() const { return origin_; }
-    void count_request() const {
-        if (requests_ != nullptr) requests_->add();
-    }
+    Stats* stats() const { return stats_; }
+
+    /// It is asked last for a while.
+    void shun(std::size_t server);
 
 private:
     struct Lane {
@@ -60,7 +66,7 @@ private:
 
     net::Loop& loop_;
     Origin& origin_;
-    net::Counter* requests_;
+    Stats* stats_;
     std::deque<Lane> lanes_;
     std::size_t turn_ = 0;
 };

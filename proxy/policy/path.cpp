@@ -21,13 +21,14 @@ std::optional<char> escaped_byte(std::string_view text) {
     return static_cast<char>(byte);
 }
 
-enum class Slashes : bool { keep_encoded, decode };
+enum class Slashes : std::uint8_t { keep_encoded, decode, only };
 
 void decode(std::string& text, Slashes slashes) {
     std::size_t kept = 0;
     for (std::string_view rest = text; !rest.empty();) {
         const auto byte = escaped_byte(rest);
-        const bool decodes = byte && (slashes == Slashes::decode || !is_slash(*byte));
+        const bool decodes =
+            byte && (slashes == Slashes::decode || is_slash(*byte) == (slashes == Slashes::only));
         text[kept++] = decodes ? *byte : rest.front();
         rest.remove_prefix(decodes ? 3 : 1);
     }
@@ -59,6 +60,10 @@ bool is_plain(std::string_view path) {
 void read_strictly(std::string& reading, std::string_view path) {
     reading = path;
     decode(reading, Slashes::keep_encoded);
+}
+
+void decode_slashes(std::string& segment) {
+    decode(segment, Slashes::only);
 }
 
 void read_loosely(std::string& reading, std::string_view path) {

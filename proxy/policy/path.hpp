@@ -12,6 +12,9 @@ bool is_plain(std::string_view path);
 /// Percent-decoded, but for encoded slashes and backslashes, which stay within their segment.
 void read_strictly(std::string& reading, std::string_view path);
 
+/// Decodes the rest, in one segment of that.
+void decode_slashes(std::string& segment);
+
 /// As the most forgiving backend would: decoded twice over, backslashes as slashes, doubled slashes merged,
 /// `;parameters` dropped.
 void read_loosely(std::string& reading, std::string_view path);

@@ -114,6 +114,16 @@ bool PathPattern::matches(std::string_view path) const {
            matches_path<false>(glob.substr(prefix_size_), path.substr(prefix_size_));
 }
 
+Parameters PathPattern::parameters_in(std::string_view path) const {
+    Parameters parameters;
+    for (std::string_view rest = http::before(glob_, '*'); !rest.empty();) {
+        const std::string_view segment = http::take_until(rest, '/');
+        const std::string_view value = http::take_until(path, '/');
+        if (is_parameter(segment)) parameters.emplace_back(segment.substr(1, segment.size() - 2), value);
+    }
+    return parameters;
+}
+
 bool PathPattern::matches_loosely(std::string_view path) const {
     if (!http::istarts_with(path, std::string_view(glob_).substr(0, prefix_size_))) return false;
     return matches_path<true>(glob_, path) ||

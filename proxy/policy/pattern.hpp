@@ -5,6 +5,8 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace levee::policy {
 
@@ -15,6 +17,9 @@ bool matches_any(std::span<const std::string> patterns, std::string_view text);
 
 /// Likewise, in any letter case.
 bool imatches_any(std::span<const std::string> patterns, std::string_view text);
+
+/// Names and values.
+using Parameters = std::vector<std::pair<std::string, std::string>>;
 
 /// A route's path: `/about`, `/news/*` (which matches `/news` too, but not `/newsletter`), `*.css`,
 /// `/users/{id}` (one whole, non-empty segment) or a mix of them.
@@ -30,6 +35,9 @@ public:
 
     /// Also forgives letter case and a trailing slash, as many backends do.
     bool matches_loosely(std::string_view path) const;
+
+    /// In a path that it matches. Those after a star have no fixed place, and are left out.
+    Parameters parameters_in(std::string_view path) const;
 
     const std::string& text() const { return text_; }
 

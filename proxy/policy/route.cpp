@@ -42,6 +42,16 @@ Routing match(const Routes& routes, std::string_view host, std::string_view path
 
 }  // namespace
 
+Parameters parameters_of(const Route& route, std::string_view path) {
+    std::string reading;
+    read_strictly(reading, path);
+    const auto pattern =
+        std::ranges::find_if(route.paths, [&](const PathPattern& one) { return one.matches(reading); });
+    Parameters parameters = pattern == route.paths.end() ? Parameters() : pattern->parameters_in(reading);
+    for (auto& [_, value] : parameters) decode_slashes(value);
+    return parameters;
+}
+
 Routing find_route(const Routes& routes, std::string_view host, std::string_view path) {
     host = host_name(host);
     if (is_plain(path)) return match(routes, host, path);

@@ -12,6 +12,7 @@
 
 #include "http/date.hpp"
 #include "policy/pattern.hpp"
+#include "policy/write_rules.hpp"
 
 namespace levee::policy {
 
@@ -67,6 +68,8 @@ struct Route {
     bool bypass = false;
     Rules rules;
     std::uint32_t policy_hash = 0;  ///< `hash_policy(rules)`.
+    WriteRules writes;
+    std::string exists_in;  ///< The filter that holds the ids.
 };
 
 /// A digest of the rules that decide what is stored and how. It is the same in every process.
@@ -74,6 +77,9 @@ std::uint32_t hash_policy(const Rules& rules);
 
 /// The first match wins. The last route matches everything.
 using Routes = std::vector<Route>;
+
+/// Of the first of the route's paths that matches, decoded.
+Parameters parameters_of(const Route& route, std::string_view path);
 
 struct Routing {
     const Route* route = nullptr;

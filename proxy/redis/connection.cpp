@@ -16,15 +16,18 @@ using Decoder = std::unique_ptr<redisReader, decltype([](redisReader* reader) { 
 
 void note_run(std::string_view info, Node& node) {
     constexpr std::string_view name = "run_id:";
-    const std::size_t at = info.find(name);
-    if (at == std::string_view::npos) return;
-    const std::string_view digits = info.substr(at + name.size(), 8);
-    std::uint64_t run = 0;
-    std::from_chars(digits.data(), digits.data() + digits.size(), run, 16);
-    node.run = run;
+    if (const std::size_t at = info.find(name); at != std::string_view::npos)
+        node.run = run_of(info.substr(at + name.size()));
 }
 
 }  // namespace
+
+std::uint64_t run_of(std::string_view run_id) {
+    const std::string_view digits = run_id.substr(0, 8);
+    std::uint64_t run = 0;
+    std::from_chars(digits.data(), digits.data() + digits.size(), run, 16);
+    return run;
+}
 
 Answer Connection::send(Command command) {
     if (unsent_.size() >= node_.settings.max_queue_size) {

@@ -49,4 +49,7 @@ struct Node {
     std::atomic<std::uint64_t> dropped = 0;   ///< Commands not sent, because the queue was full.
 };
 
+/// From the text that a run id begins.
+std::uint64_t run_of(std::string_view run_id);
+
 }  // namespace levee::redis

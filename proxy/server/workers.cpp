@@ -2,16 +2,20 @@
 
 namespace levee::server {
 
-Workers::Thread::Thread(Workers& all, cache::Cache& cache, SiteRef first_site, std::size_t index)
-    : site(std::move(first_site)), worker(cache, loop, index, config_of(site)), front(worker, all.phase) {
+Workers::Thread::Thread(Workers& all, cache::Cache& cache, writes::WriteNodes& write_nodes,
+                        SiteRef first_site, std::size_t index)
+    : site(std::move(first_site)),
+      worker(cache, loop, index, config_of(site)),
+      front(worker, write_nodes, all.access_log, all.phase) {
     servers.emplace_back(loop, site->config.listen, Server::Kind::plain, site, front, all.connections);
     if (site->tls)
         servers.emplace_back(loop, *site->config.tls.listen, Server::Kind::tls, site, front, all.connections);
 }
 
-Workers::Workers(cache::Cache& cache, const SiteRef& site) : cache_(cache) {
+Workers::Workers(cache::Cache& cache, writes::WriteNodes& write_nodes, const SiteRef& site) : cache_(cache) {
+    access_log.open(site->config.access_log.path);
     for (std::size_t index = 0; index < site->config.workers; ++index)
-        threads_.emplace_back(*this, cache, site, index);
+        threads_.emplace_back(*this, cache, write_nodes, site, index);
 }
 
 Task<> Workers::reload(net::Loop& loop, SiteRef site) {

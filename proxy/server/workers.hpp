@@ -14,7 +14,7 @@ namespace levee::server {
 class Workers {
 public:
     /// Listens, and throws std::runtime_error if it cannot. Nothing is served before `start`.
-    Workers(cache::Cache& cache, const SiteRef& site);
+    Workers(cache::Cache& cache, writes::WriteNodes& write_nodes, const SiteRef& site);
     ~Workers() { stop(); }
 
     void start();
@@ -35,10 +35,12 @@ public:
 
     std::atomic<Phase> phase = Phase::starting;
     std::atomic<std::size_t> connections = 0;
+    AccessLog access_log;
 
 private:
     struct Thread {
-        Thread(Workers& all, cache::Cache& cache, SiteRef first_site, std::size_t index);
+        Thread(Workers& all, cache::Cache& cache, writes::WriteNodes& write_nodes, SiteRef first_site,
+               std::size_t index);
 
         net::Loop loop;
         SiteRef site;

@@ -30,6 +30,11 @@ std::size_t blocks_for(std::size_t items, double false_positive_rate) {
 BloomFilter::BloomFilter(std::size_t expected_items, double false_positive_rate)
     : blocks_(blocks_for(expected_items, false_positive_rate)) {}
 
+BloomFilter::BloomFilter(std::string_view bytes)
+    : blocks_(std::max<std::size_t>(bytes.size() / sizeof(Block), 1)) {
+    bytes.copy(reinterpret_cast<char*>(blocks_.data()), size_in_bytes());
+}
+
 // Both choices multiply first, so that they draw on the whole hash: a caller may have picked this filter by
 // some of its bits.
 std::size_t BloomFilter::block_of(std::uint64_t hash) const {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 namespace levee::sketch {
@@ -13,6 +14,12 @@ class BloomFilter {
 public:
     /// The rate holds for up to `expected_items`. Each takes 10 bits at 1%, and 16 at 0.1%.
     BloomFilter(std::size_t expected_items, double false_positive_rate);
+
+    /// From what `bytes` gave. That is a stored format: the bits of a hash must never change.
+    explicit BloomFilter(std::string_view bytes);
+    std::string_view bytes() const {
+        return {reinterpret_cast<const char*>(blocks_.data()), size_in_bytes()};
+    }
 
     void add(std::uint64_t hash);
     bool may_contain(std::uint64_t hash) const;

@@ -142,7 +142,7 @@ private:
 }  // namespace
 
 // No fault keeps a proxy from a majority for long: one that is out of touch may serve what it fetched lately.
-TEST_CASE("readers race 10,000 purges while nodes freeze, restart empty and are cut off", "[purge][fleet]") {
+TEST_CASE("readers race 10,000 purges while nodes freeze, restart empty and are cut off", "[purge][busy]") {
     Race race;
     Ring ring(3);
     std::deque<Links> links;

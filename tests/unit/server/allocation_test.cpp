@@ -118,7 +118,8 @@ TEST_CASE("a memory hit allocates nothing") {
     config.listen = net::claim_address({"127.0.0.1", 0});
     cache::Cache cache(config, config.workers);
     cache.enrol_origins(config);
-    Workers workers(cache, std::make_shared<const Site>(config));
+    writes::WriteNodes write_nodes(config);
+    Workers workers(cache, write_nodes, std::make_shared<const Site>(config));
     workers.phase = Phase::serving;
     workers.start();
 

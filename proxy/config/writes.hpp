@@ -1,0 +1,14 @@
+#pragma once
+
+#include "config/config.hpp"
+#include "config/section.hpp"
+
+namespace levee::config {
+
+Section<Writes> writes_section();
+Section<Filters> filters_section();
+
+/// What a route may hold.
+Section<policy::WriteRules> write_rules_section();
+
+}  // namespace levee::config

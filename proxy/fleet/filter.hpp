@@ -1,0 +1,96 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "fleet/filter_store.hpp"
+#include "fleet/purges.hpp"
+#include "sketch/id_filter.hpp"
+
+namespace levee::fleet {
+
+/// The ids that exist of one kind, for the whole fleet. Any thread may use it.
+///
+/// A change is written to a majority of the copies in Redis, and then announced as a purge of the filter's
+/// own tag. So once it has answered, no proxy in touch trusts a copy that it read before; and a copy that is
+/// not trusted lets everything through until it has been read again.
+class Filter {
+public:
+    Filter(std::string its_name, const config::Filters& settings, Purges& purges);
+
+    static std::uint64_t hash_of(std::string_view id) { return ring::position_of(id); }
+
+    bool rules_out(std::string_view id, bool shared) const;
+
+    /// Each returns whether the fleet has it. An addition that it has not is tried again in the background.
+    Task<bool> add(Base base, std::vector<std::uint64_t> ids);
+    Task<bool> replace(Base base, sketch::BloomFilter loaded, Time began);
+
+    /// Reads it whenever it may have changed, and mends the copies in Redis.
+    Task<> follow(Base base);
+
+    /// `missing`, `loading` or `ready`.
+    std::string_view state(bool shared) const;
+    std::size_t size_in_bytes() const;
+
+    const std::string name;
+
+private:
+    struct Copy {
+        store::LogSite site;
+        FilterStore::State state;
+    };
+
+    struct Cursor {
+        std::string epoch;
+        std::uint64_t chunk = 0;
+    };
+
+    bool is_trusted(bool shared) const;
+    Task<bool> announce(Base base, const std::vector<std::size_t>& written);
+    Task<std::vector<Copy>> survey(Base base);
+    Task<> read(Base base);
+    Task<> mend(Base base);
+    Task<> pay_debt(Base base);
+
+    const config::Filters& settings_;
+    Purges& purges_;
+    const std::string tag_;
+
+    mutable std::shared_mutex mutex_;
+    std::optional<sketch::IdFilter> ids_;
+    store::EntryRef read_at_;  ///< An empty entry with the filter's tag, which purges judge in its place.
+    std::optional<net::Waker> outdated_;
+    std::vector<std::uint64_t> owed_;
+    std::deque<std::pair<Time, std::uint64_t>> added_lately_;  ///< With no Redis.
+
+    // Only `follow` uses these.
+    std::uint64_t build_ = 0;
+    std::map<std::size_t, Cursor> cursors_;
+};
+
+/// The filters that routes have named.
+class Filters {
+public:
+    Filters(const config::Filters& settings, Purges& purges) : settings_(settings), purges_(purges) {}
+
+    /// Starts following those that are new, on that loop.
+    void enrol(Base base, const policy::Routes& routes);
+
+    Filter* find(std::string_view name) const;
+    std::vector<const Filter*> all() const;
+
+private:
+    const config::Filters& settings_;
+    Purges& purges_;
+    mutable std::shared_mutex mutex_;
+    std::map<std::string, std::unique_ptr<Filter>, std::less<>> filters_;
+};
+
+}  // namespace levee::fleet
