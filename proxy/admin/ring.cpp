@@ -122,7 +122,7 @@ Task<Answer> get_ring(Call& call) {
     if (layout.next) {
         json::object change = describe_progress(report.progress);
         change["doing"] = printable(report.doing);
-        change["moved_share"] = moved_share(*layout.current, *layout.next);
+        change["moved_share"] = fleet::moved_share(document.nodes, document.next);
         change["fallback_share"] = member.migration.fallback_share();
         ring["change"] = std::move(change);
     }
@@ -142,7 +142,7 @@ Task<Answer> put_ring(Call& call) {
     if (refusal) co_return error_answer(refusal->status, printable(refusal->why));
     if (!dry_run) co_return version_answer(member.keeper, 202);
     json::object would;
-    would["moved_share"] = member.migration.would_move(nodes);
+    would["moved_share"] = fleet::moved_share(member.keeper.document().nodes, nodes);
     co_return json_answer(would);
 }
 

@@ -61,7 +61,8 @@ Task<std::optional<json::value>> Etcd::post_here(std::string_view path, const js
     }
     boost::system::error_code error;
     json::value answer = json::parse(text, error);
-    if (call.response().status == 200 && answer.is_object()) co_return answer;
+    const bool lease_has_ended = text_at(answer, "/message").ends_with("lease not found");
+    if (lease_has_ended || (call.response().status == 200 && answer.is_object())) co_return answer;
     error_ = fmt::format("it answers {} {}", call.response().status, text_at(answer, "/message"));
     co_return std::nullopt;
 }
@@ -117,10 +118,9 @@ Task<bool> Etcd::replace(std::string key, std::int64_t revision, std::string val
     co_return answer && answer->get_object().contains("succeeded");
 }
 
-Task<bool> Etcd::put(std::string key, std::string value, std::int64_t lease) {
+Task<> Etcd::put(std::string key, std::string value, std::int64_t lease) {
     json::object body = put_request(key, value, lease);
-    const std::optional<json::value> answer = co_await post("/v3/kv/put", std::move(body));
-    co_return answer.has_value();
+    co_await post("/v3/kv/put", std::move(body));
 }
 
 Task<std::int64_t> Etcd::grant(Duration life) {

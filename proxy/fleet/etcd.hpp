@@ -31,7 +31,7 @@ public:
     /// with it.
     Task<bool> replace(std::string key, std::int64_t revision, std::string value, std::int64_t lease = 0);
 
-    Task<bool> put(std::string key, std::string value, std::int64_t lease);
+    Task<> put(std::string key, std::string value, std::int64_t lease);
 
     /// 0 if none was granted.
     Task<std::int64_t> grant(Duration life);

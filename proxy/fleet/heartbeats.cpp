@@ -103,7 +103,7 @@ Task<> Heartbeats::keep_beating(Pulse& pulse) {
         pulse.answered = answered;
         if (purges_.in_touch()) {
             health_.recover();
-        } else if (settled()) {
+        } else if (pulse.site.node != nullptr && settled()) {
             health_.fail(left_behind() ? "the fleet has a later ring, so older entries are revalidated"
                                        : "too few Redis nodes answer, so older entries are revalidated");
         }

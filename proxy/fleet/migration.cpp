@@ -162,15 +162,10 @@ Task<> Migration::drive_syncing() {
     const bool agreed = co_await await_agreement();
     if (!agreed) co_return;
     const std::shared_ptr<const store::Layout> layout = base_.shared.topology.layout();
-    const Sharing sharing{
-        .boundaries = boundaries_of(*layout->current, *layout->next),
-        .holders =
-            [&](ring::Position position) {
-                store::Holders holders = layout->writers(position, false);
-                return holders.size() > layout->readers(position, false).size() ? holders : store::Holders();
-            },
-        .keys_a_second = config_.resharding.copy_rate,
-        .still_wanted = [&] { return is_mine() && failing_node().empty(); }};
+    const Sharing sharing{.boundaries = boundaries_of(*layout->current, *layout->next),
+                          .holders = [&](ring::Position position) { return layout->movers(position); },
+                          .keys_a_second = config_.resharding.copy_rate,
+                          .still_wanted = [&] { return is_mine() && failing_node().empty(); }};
 
     RingDocument next = keeper_.document().rolled_back("the new nodes do not keep what is copied to them");
     bool copied = false;

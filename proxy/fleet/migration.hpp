@@ -39,9 +39,6 @@ public:
     /// Without etcd: the new nodes at once, with reads falling back to the old for a while.
     Task<> switch_to(std::vector<config::RedisNode> nodes);
 
-    /// The share of the keys that these nodes would move.
-    double would_move(const std::vector<config::RedisNode>& nodes) const;
-
     Task<Report> report();
 
     /// Of this proxy's reads of moved keys since switching began.

@@ -27,12 +27,6 @@ void keep_passwords(std::vector<RedisNode>& nodes, const std::vector<RedisNode>&
 
 }  // namespace
 
-double Migration::would_move(const std::vector<RedisNode>& nodes) const {
-    std::vector<RedisNode> wanted = nodes;
-    keep_passwords(wanted, keeper_.document().nodes);
-    return moved_share(*base_.shared.layout().current, *base_.shared.topology.ring_of(wanted));
-}
-
 /// Checks that the node works, and clears what an earlier life in this ring left on it: those entries have
 /// missed invalidations since.
 Task<std::optional<Refusal>> Migration::prepare(const RedisNode& joiner, bool dry_run) {

@@ -17,11 +17,22 @@ using Group = std::vector<Node*>;
 
 /// These bound the time for which one command holds a node, and the bytes on their way.
 constexpr std::size_t keys_a_slice = 50;
-constexpr std::size_t fields_a_command = 500;
+constexpr std::size_t fields_a_command = 128;
 constexpr std::size_t copies_at_once = 16;
+
+/// A heavy ring has millions of ranges, and heartbeats must go on while they are planned.
+constexpr std::size_t ranges_a_turn = 256;
+
+constexpr int bits_below_leaf = 64 - 4 * sketch::MerkleWalk::depth;
+constexpr std::size_t leaf_count = std::size_t{1} << (64 - bits_below_leaf);
 
 /// The script compares positions without their last two bytes, which a Lua number could not hold.
 constexpr int dropped_bits = 16;
+
+/// Its lowest bytes, the least significant first.
+void append_number(std::string& out, std::uint64_t number, int bytes) {
+    for (; bytes > 0; --bytes, number >>= 8) out += static_cast<char>(number);
+}
 
 class Reconciliation {
 public:
@@ -30,11 +41,10 @@ public:
           sharing_(sharing),
           progress_(progress),
           work_(
-              fmt::format("{}:repair:{:x}", base.shared.topology.settings.key_namespace, base.dice.roll())) {
-        plan();
-    }
+              fmt::format("{}:repair:{:x}", base.shared.topology.settings.key_namespace, base.dice.roll())) {}
 
     Task<bool> run() {
+        co_await plan();
         co_await on_each_node(&Reconciliation::digest);
         for (const auto& [group, number] : groups_) co_await compare(group, number);
         co_await on_each_node(&Reconciliation::mend);
@@ -45,10 +55,12 @@ public:
     }
 
 private:
+    using Fields = std::map<std::string, std::string>;
+
     /// One node's part.
     struct Side {
-        std::string ranges;
-        std::vector<std::string> wanted;  ///< The leaves to list.
+        std::vector<std::string> ranges = std::vector<std::string>(leaf_count);  ///< By leaf.
+        Fields wanted;                                                           ///< The leaves to list.
     };
 
     redis::Connection& connection(Node& node) { return base_.shared.connections[node]; }
@@ -60,29 +72,40 @@ private:
         co_return reply;
     }
 
-    void plan() {
+    Task<> plan() {
         std::vector<ring::Position> ends = sharing_.boundaries;
         ends.push_back(~ring::Position{0});
         for (std::size_t index = 0; index < ends.size(); ++index) {
-            Group group;
-            for (const store::Holder& holder : sharing_.holders(ends[index])) group.push_back(holder.node);
-            if (group.size() < 2) continue;
-            std::ranges::sort(group);
-            const auto number =
-                groups_.try_emplace(group, static_cast<std::uint32_t>(groups_.size() + 1)).first->second;
-            for (Node* node : group) {
-                if (index > 0) add_range(sides_[node].ranges, ends[index - 1], 0);
-                add_range(sides_[node].ranges, ends[index], number);
-            }
+            plan_range(index == 0 ? 0 : ends[index - 1] + 1, ends[index]);
+            if (index % ranges_a_turn == 0) co_await base_.loop.yield();
         }
-        for (auto& [_, side] : sides_) add_range(side.ranges, ends.back(), 0);
     }
 
-    static void add_range(std::string& ranges, ring::Position end, std::uint32_t group) {
-        end >>= dropped_bits;
-        const std::string_view end_bytes(reinterpret_cast<const char*>(&end), 6);
-        if (!ranges.empty() && ranges.compare(ranges.size() - 10, 6, end_bytes) == 0) return;
-        ranges.append(end_bytes).append(reinterpret_cast<const char*>(&group), sizeof group);
+    void plan_range(ring::Position first, ring::Position last) {
+        const store::Holders holders = sharing_.holders(last);
+        if (holders.size() < 2) return;
+        Group group;
+        for (const store::Holder& holder : holders) group.push_back(holder.node);
+        std::sort(group.begin(), group.end());
+        const std::uint32_t number = groups_.try_emplace(group, groups_.size() + 1).first->second;
+
+        std::string range;
+        append_number(range, first >> dropped_bits, 6);
+        append_number(range, last >> dropped_bits, 6);
+        append_number(range, number, 4);
+        for (Node* node : group) {
+            for (std::size_t leaf = first >> bits_below_leaf; leaf <= last >> bits_below_leaf; ++leaf)
+                sides_[node].ranges[leaf] += range;
+        }
+    }
+
+    Task<> put(Node& node, const Fields& fields) {
+        for (auto field = fields.begin(); field != fields.end() && going_well();) {
+            std::vector<redis::Argument> command{"EVALSHA", lua::put.sha, 1, work_};
+            for (std::size_t count = 0; count < fields_a_command && field != fields.end(); ++count, ++field)
+                command.insert(command.end(), {field->first, field->second});
+            co_await checked(connection(node).send(command));
+        }
     }
 
     Task<> on_each_node(Task<> (Reconciliation::*step)(Node&, Side&)) {
@@ -104,8 +127,14 @@ private:
     }
 
     Task<> digest(Node& node, Side& side) {
+        // This one goes first, so that an eviction at any later moment shows.
+        Fields fields{{"begun", ""}};
+        for (std::size_t leaf = 0; leaf < side.ranges.size(); ++leaf) {
+            if (!side.ranges[leaf].empty())
+                fields[fmt::format("r{:03x}", leaf)] = std::move(side.ranges[leaf]);
+        }
+        co_await put(node, fields);
         std::string cursor = "0";
-        co_await checked(connection(node).run(lua::put, 1, work_, "ranges", side.ranges));
         while (going_well()) {
             const redis::Reply slice = co_await next_slice(node, "digest", cursor);
             progress_.keys_compared += static_cast<std::uint64_t>(slice[1].number());
@@ -143,19 +172,12 @@ private:
         }
         for (const sketch::MerkleWalk::Leaf& leaf : walk.differing()) {
             for (const std::size_t copy : leaf.holders)
-                sides_[group[copy]].wanted.push_back(fmt::format("w{}:{}", number, leaf.name));
+                sides_[group[copy]].wanted[fmt::format("w{}:{}", number, leaf.name)] = "";
         }
     }
 
     Task<> mend(Node& node, Side& side) {
-        for (std::size_t first = 0; first < side.wanted.size() && going_well(); first += fields_a_command) {
-            std::vector<redis::Argument> command{"EVALSHA", lua::put.sha, 1, work_};
-            for (std::size_t index = first; index < std::min(first + fields_a_command, side.wanted.size());
-                 ++index) {
-                command.insert(command.end(), {side.wanted[index], ""});
-            }
-            co_await checked(connection(node).send(command));
-        }
+        co_await put(node, side.wanted);
         std::string cursor = "0";
         while (!side.wanted.empty() && going_well()) {
             const redis::Reply slice = co_await next_slice(node, "list", cursor);

@@ -44,6 +44,12 @@ std::vector<RedisNode> decode_nodes(const json::value& list) {
     return nodes;
 }
 
+double total_weight(const std::vector<RedisNode>& nodes) {
+    double total = 0;
+    for (const RedisNode& node : nodes) total += node.weight;
+    return total;
+}
+
 }  // namespace
 
 RingDocument RingDocument::changing_to(std::vector<RedisNode> wanted) const {
@@ -106,6 +112,22 @@ std::optional<RingDocument> RingDocument::decode(std::string_view text) try {
     return document;
 } catch (const std::exception&) {
     return std::nullopt;
+}
+
+/// Take the virtual nodes of both rings together. A key stays if the next of them is in both rings, or if it
+/// is in one and the other ring happens to choose the same node.
+double moved_share(const std::vector<RedisNode>& from, const std::vector<RedisNode>& to) {
+    double all = total_weight(from) + total_weight(to);
+    double staying = 0;
+    for (const RedisNode& before : from) {
+        const auto after = std::ranges::find(to, before.name, &RedisNode::name);
+        if (after == to.end()) continue;
+        const auto [common, most] = std::minmax(before.weight, after->weight);
+        all -= common;
+        if (before.url() != after->url()) continue;
+        staying += common + (most - common) * common / total_weight(before.weight == common ? from : to);
+    }
+    return 1 - staying / all;
 }
 
 }  // namespace levee::fleet

@@ -41,4 +41,7 @@ struct RingDocument {
     bool operator==(const RingDocument&) const = default;
 };
 
+/// The share of the keys that a change between these rings is expected to give to another server.
+double moved_share(const std::vector<config::RedisNode>& from, const std::vector<config::RedisNode>& to);
+
 }  // namespace levee::fleet

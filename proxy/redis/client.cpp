@@ -9,6 +9,13 @@ namespace {
 constexpr Duration retry_after{5};
 constexpr int max_redirects = 20;
 
+/// The command goes unanswered: a slot that is slow to move is no fault of the node's.
+Task<> give_up(net::Loop& loop, Connection::Sent sent) {
+    co_await loop.yield();
+    sent->done = true;
+    if (sent->task) sent->task.resume();
+}
+
 }  // namespace
 
 Nodes::Nodes(const config::Redis& settings, std::vector<Script> scripts)
@@ -43,8 +50,11 @@ void Client::close_retired() {
 
 bool Client::redirect(Node& from, std::string_view error, const Connection::Sent& sent) {
     const std::string_view code = http::take_until(error, ' ');
-    if ((code != "MOVED" && code != "ASK" && code != "TRYAGAIN") || ++sent->redirects > max_redirects)
-        return false;
+    if (code != "MOVED" && code != "ASK" && code != "TRYAGAIN") return false;
+    if (++sent->redirects > max_redirects) {
+        loop_.spawn(give_up(loop_, sent));
+        return true;
+    }
     if (code == "TRYAGAIN") {
         loop_.spawn(send_again_soon(from, sent));
         return true;

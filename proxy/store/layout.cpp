@@ -1,7 +1,6 @@
 #include "store/layout.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace levee::store {
 namespace {
@@ -32,6 +31,13 @@ Holders Layout::readers(ring::Position position, bool hot) const {
     if (state != RingState::switching) return holders;
     for (Holder& holder : holders) holder.fallback = true;
     return joined(next->holders(position, count, copies), holders);
+}
+
+Holders Layout::movers(ring::Position position) const {
+    const Holders before = current->candidates(position, copies);
+    const Holders after = next->candidates(position, copies);
+    if (before == after || joined(before, after).size() == before.size()) return {};
+    return writers(position, false);
 }
 
 Holders Layout::rightful(ring::Position position, bool hot) const {
@@ -65,18 +71,6 @@ std::vector<ring::Position> boundaries_of(const Placement& one, const Placement&
     std::vector<ring::Position> ends;
     std::ranges::set_union(one.boundaries(), other.boundaries(), std::back_inserter(ends));
     return ends;
-}
-
-double moved_share(const Placement& from, const Placement& to) {
-    const std::vector<ring::Position> ends = boundaries_of(from, to);
-    double share = 0;
-    for (std::size_t index = 0; index < ends.size(); ++index) {
-        const ring::Position length = ends[index] - ends[(index + ends.size() - 1) % ends.size()];
-        if (joined(from.candidates(ends[index], 1), to.candidates(ends[index], 1)).size() > 1) {
-            share += std::ldexp(static_cast<double>(length), -64);
-        }
-    }
-    return share;
 }
 
 }  // namespace levee::store

@@ -27,6 +27,9 @@ struct Layout {
     /// While switching, the new holders and then the old; otherwise the current ones.
     Holders readers(ring::Position position, bool hot) const;
 
+    /// The writers, if the change under way gives the key to any node. Otherwise none.
+    Holders movers(ring::Position position) const;
+
     /// Those that would be writers if every node were up.
     Holders rightful(ring::Position position, bool hot) const;
 
@@ -41,9 +44,6 @@ struct Layout {
 
     bool has_logs() const { return !current->logs().empty(); }
 };
-
-/// The share of the keys that have another owner under the second placement.
-double moved_share(const Placement& from, const Placement& to);
 
 /// Those of both, in order.
 std::vector<ring::Position> boundaries_of(const Placement& one, const Placement& other);

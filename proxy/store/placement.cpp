@@ -38,6 +38,7 @@ Holders Placement::holders(ring::Position position, std::size_t count, std::size
 RingPlacement::RingPlacement(std::vector<redis::Node*> nodes, const std::vector<config::RedisNode>& members)
     : ring_(members_of(members)) {
     nodes_ = std::move(nodes);
+    shares_ = ring_.shares();
 }
 
 Holders RingPlacement::candidates(ring::Position position, std::size_t count) const {
@@ -56,7 +57,11 @@ std::vector<LogSite> RingPlacement::logs() const {
 ClusterPlacement::ClusterPlacement(std::vector<redis::Node*> masters, std::size_t most_copies)
     : masters_(std::move(masters)), places_(std::max(most_copies, cluster_logs)) {
     for (redis::Node* master : masters_) {
-        if (master != nullptr && std::ranges::count(nodes_, master) == 0) nodes_.push_back(master);
+        if (master == nullptr) continue;
+        const auto index = static_cast<std::size_t>(std::ranges::find(nodes_, master) - nodes_.begin());
+        if (index == nodes_.size()) nodes_.push_back(master);
+        shares_.resize(nodes_.size());
+        shares_[index] += 1.0 / slot_count;
     }
 }
 
@@ -76,14 +81,6 @@ std::vector<LogSite> ClusterPlacement::logs() const {
         sites.push_back({{masters_[slot], ring::tag_of_slot(slot)}, id});
     }
     return sites;
-}
-
-std::vector<double> ClusterPlacement::shares() const {
-    std::vector<double> shares;
-    shares.reserve(nodes_.size());
-    for (const redis::Node* node : nodes_)
-        shares.push_back(static_cast<double>(std::ranges::count(masters_, node)) / slot_count);
-    return shares;
 }
 
 }  // namespace levee::store

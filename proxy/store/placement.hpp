@@ -51,7 +51,7 @@ public:
     virtual std::vector<LogSite> logs() const = 0;
 
     /// The share of the keys that each node owns.
-    virtual std::vector<double> shares() const = 0;
+    const std::vector<double>& shares() const { return shares_; }
 
     /// The positions up to and including which a range has the same holders. None for a cluster.
     virtual std::vector<ring::Position> boundaries() const { return {}; }
@@ -60,6 +60,7 @@ public:
 
 protected:
     std::vector<redis::Node*> nodes_;
+    std::vector<double> shares_;
 };
 
 class RingPlacement final : public Placement {
@@ -68,7 +69,6 @@ public:
 
     Holders candidates(ring::Position position, std::size_t count) const override;
     std::vector<LogSite> logs() const override;
-    std::vector<double> shares() const override { return ring_.shares(); }
     std::vector<ring::Position> boundaries() const override { return ring_.boundaries(); }
 
 private:
@@ -84,7 +84,6 @@ public:
 
     Holders candidates(ring::Position position, std::size_t count) const override;
     std::vector<LogSite> logs() const override;
-    std::vector<double> shares() const override;
 
 private:
     const std::vector<redis::Node*> masters_;

@@ -4,24 +4,29 @@
 local work = KEYS[1]
 local operation, cursor, pattern, count, run = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
 
--- Each range is the top 6 bytes of its last position, and its group, or 0 for none.
-local ranges = redis.call('HGET', work, 'ranges')
-if not ranges then
+if redis.call('HEXISTS', work, 'begun') == 0 then
   return redis.error_reply('LOST the ranges were evicted')
 end
 redis.call('PEXPIRE', work, 600000)
 
+-- Each leaf has a field with its shared ranges in order: the top 6 bytes of the first and last positions, and
+-- the group. A position outside them has group 0.
 local function group_of(position)
-  local low, high = 0, #ranges / 10 - 1
+  local ranges = redis.call('HGET', work, 'r' .. string.sub(position, 1, 3)) or ''
+  local place = tonumber(string.sub(position, 1, 6), 16) * 2 ^ 24 + tonumber(string.sub(position, 7, 12), 16)
+  local low, high = 0, #ranges / 16
   while low < high do
     local middle = math.floor((low + high) / 2)
-    if struct.unpack('<I6', ranges, middle * 10 + 1) < position then
+    local first, last, group = struct.unpack('<I6I6I4', ranges, middle * 16 + 1)
+    if place < first then
+      high = middle
+    elseif place > last then
       low = middle + 1
     else
-      high = middle
+      return group
     end
   end
-  return (struct.unpack('<I4', ranges, low * 10 + 7))
+  return 0
 end
 
 local function digest_of(key, position)
@@ -41,8 +46,7 @@ local slice = redis.call('SCAN', cursor, 'MATCH', pattern, 'COUNT', count)
 local sums, listed, shared = {}, {}, 0
 for _, key in ipairs(slice[2]) do
   local position = string.match(key, '{(%x+)}$') or ''
-  local group = #position == 16 and group_of(tonumber(string.sub(position, 1, 6), 16) * 2 ^ 24
-    + tonumber(string.sub(position, 7, 12), 16)) or 0
+  local group = #position == 16 and group_of(position) or 0
   if group ~= 0 then
     shared = shared + 1
     if operation == 'digest' then
