@@ -31,6 +31,7 @@ struct Stream::Socket final : Deadline {
     std::unique_ptr<Tls> tls;
     std::error_code error;
     bool expired = false;
+    bool receiving = false;  ///< A read is waiting to fill the buffer of `tls`.
 };
 
 config::IpAddress to_ip(const boost::asio::ip::address& address);

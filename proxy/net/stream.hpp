@@ -55,7 +55,7 @@ public:
     /// Whether TLS has taken bytes that the kernel has not. `write` sends those too.
     bool has_unsent() const;
 
-    /// Gives back what large messages made its buffers grow to. Nothing may be waiting on it.
+    /// Gives back what large messages made its buffers grow to, unless they are in use.
     void shrink();
 
     /// Sends it all. Each wait for the peer moves the deadline to `patience` from then.

@@ -59,8 +59,10 @@ bool Stream::Reading::decrypt() {
 void Stream::Reading::receive_secured(std::coroutine_handle<> task) {
     Socket& socket = stream->socket();
     const std::span<char> space = socket.tls->received.space(wanted);
+    socket.receiving = true;
     socket.raw.async_read_some(boost::asio::buffer(space.data(), space.size()),
                                [this, task](boost::system::error_code result, std::size_t count) {
+                                   stream->socket().receiving = false;
                                    // An end that TLS did not announce may be a body that somebody cut short.
                                    if (result == boost::asio::error::eof)
                                        result = boost::asio::error::connection_reset;
@@ -104,7 +106,7 @@ std::string_view Stream::protocol() const {
 
 void Stream::shrink() {
     if (!socket_->tls) return;
-    socket_->tls->received.shrink_above(idle_capacity);
+    if (!socket_->receiving) socket_->tls->received.shrink_above(idle_capacity);
     socket_->tls->to_send.shrink_above(idle_capacity);
 }
 

@@ -22,17 +22,14 @@ constexpr std::size_t batch_size = 32 * KiB;
 /// What a buffer keeps between requests.
 constexpr std::size_t idle_capacity = 16 * KiB;
 
-/// How long a refused client's bytes are still read, so that a reset does not destroy the refusal.
-constexpr Duration linger = 2s;
-
 /// A request may be on its way to an idle connection when the proxy begins to drain.
 constexpr Duration last_call = 100ms;
 
 }  // namespace
 
-Http1Session::Http1Session(net::Stream stream, policy::Peer peer, Handler& handler,
+Http1Session::Http1Session(net::Stream stream, net::Buffer input, policy::Peer peer, Handler& handler,
                            const config::Clients& limits)
-    : stream_(std::move(stream)), handler_(handler), limits_(limits) {
+    : stream_(std::move(stream)), handler_(handler), limits_(limits), input_(std::move(input)) {
     inquiry_.peer = std::move(peer);
 }
 
@@ -97,10 +94,8 @@ Flaw Http1Session::take_head(std::size_t size) {
     searched_ = 0;
     response_ = Response::none;
     if (const Flaw flaw = check_size(size); flaw != Flaw::none) return flaw;
-    if (const Flaw flaw = http::parse_request(input_.text().substr(0, size), request); flaw != Flaw::none)
+    if (const Flaw flaw = read_request(input_.text().substr(0, size), limits_, request); flaw != Flaw::none)
         return flaw;
-    if (request.target.size() > limits_.max_target_size) return Flaw::target_too_long;
-    if (limits_.max_body_size && request.framing.length > *limits_.max_body_size) return Flaw::body_too_large;
 
     // Reading a body reuses the buffer that the head's views are in.
     if (request.framing.has_body()) request.own();
@@ -142,9 +137,7 @@ bool Http1Session::begin(int status, std::optional<std::uint64_t> length) {
     framing_ = Kind::none;
     if (http::allows_body(status) && length) {
         framing_ = Kind::length;
-        head_ += "Content-Length: ";
-        http::append_number(head_, static_cast<std::int64_t>(*length));
-        head_ += "\r\n";
+        append_content_length(head_, *length);
     } else if (has_body && !request.http10) {
         framing_ = Kind::chunked;
         head_ += "Transfer-Encoding: chunked\r\n";
@@ -238,7 +231,7 @@ Task<cache::Client::Upload> Http1Session::read_body() {
         body_read_ += step.data.size();
         if (step.failed) {
             flaw = Flaw::bad_chunk;
-        } else if (limits_.max_body_size && body_read_ > *limits_.max_body_size) {
+        } else if (is_too_large(body_read_, limits_)) {
             flaw = Flaw::body_too_large;
         } else if (!step.data.empty() || body_.done()) {
             co_return Upload{step.data, body_.done()};

@@ -14,7 +14,9 @@ namespace levee::server {
 /// One client's HTTP/1 connection: its requests one after another, and the framing of their responses.
 class Http1Session final : public cache::Client, public Session {
 public:
-    Http1Session(net::Stream stream, policy::Peer peer, Handler& handler, const config::Clients& limits);
+    /// `input` has been read from the stream already.
+    Http1Session(net::Stream stream, net::Buffer input, policy::Peer peer, Handler& handler,
+                 const config::Clients& limits);
 
     Task<> run() override;
     void wind_down() override;

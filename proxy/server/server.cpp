@@ -3,8 +3,48 @@
 #include <algorithm>
 
 #include "server/http1_session.hpp"
+#include "server/http2_session.hpp"
+#include "server/proxy_protocol.hpp"
 
 namespace levee::server {
+namespace {
+
+constexpr std::size_t first_read_size = 8 * config::KiB;
+
+bool is_trusted(const config::IpAddress& address, const config::Config& config) {
+    return std::ranges::any_of(config.trusted_proxies,
+                               [&](const config::Network& network) { return network.contains(address); });
+}
+
+/// Makes the client that the header names the peer. What came after the header stays in `input`.
+Task<bool> read_proxy_header(net::Accepted& accepted, net::Buffer& input, Duration timeout) {
+    accepted.stream.expire_after(timeout);
+    ProxyHeader header;
+    while (header.state == ProxyHeader::State::partial) {
+        if (!co_await accepted.stream.read(input, first_read_size)) co_return false;
+        header = parse_proxy_header(input.text());
+    }
+    input.consume(header.size);
+    accepted.peer = header.client.value_or(accepted.peer);
+    co_return header.state == ProxyHeader::State::whole;
+}
+
+/// Whoever has typed `http://` for this port is told so.
+Task<bool> shake_hands(net::Stream& stream, net::Buffer& input, const Site& site) {
+    const Duration timeout = site.config.clients.head_timeout;
+    stream.expire_after(timeout);
+    if (input.empty() && !co_await stream.read(input, first_read_size)) co_return false;
+    if (!http::is_alnum(input.text().front()))
+        co_return co_await stream.secure(site.tls->accept(), input.text(), timeout);
+
+    const net::Output refusal{
+        "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n",
+        "This port speaks TLS: use https://\n"};
+    co_await stream.write(refusal, timeout);
+    co_return false;
+}
+
+}  // namespace
 
 Server::Server(net::Loop& loop, const config::Address& address, Kind kind, const SiteRef& site,
                Handler& handler, std::atomic<std::size_t>& connections)
@@ -38,19 +78,37 @@ Task<> Server::accept() {
 }
 
 Task<> Server::serve(net::Accepted accepted) {
-    const SiteRef site = site_;
-    const config::Clients& limits = site->config.clients;
-    const auto holds_peer = [&](const config::Network& network) { return network.contains(accepted.peer); };
-    policy::Peer peer{net::to_text(accepted.peer),
-                      std::ranges::any_of(site->config.trusted_proxies, holds_peer), kind_ == Kind::tls};
+    co_await converse(accepted, site_);
+    --connections_;
+}
 
-    bool ready = true;
-    if (peer.secure) ready = co_await accepted.stream.secure(site->tls->accept(), {}, limits.head_timeout);
-    if (ready) {
-        Http1Session session(std::move(accepted.stream), std::move(peer), handler_, limits);
+Task<> Server::converse(net::Accepted& accepted, SiteRef site) {
+    const config::Clients& limits = site->config.clients;
+    net::Stream& stream = accepted.stream;
+    net::Buffer input;
+
+    // The header is demanded, not guessed at: a balancer that sent none would let its clients send their own.
+    if (limits.proxy_protocol && kind_ != Kind::admin && is_trusted(accepted.peer, site->config)) {
+        const bool announced = co_await read_proxy_header(accepted, input, limits.head_timeout);
+        if (!announced) co_return;
+    }
+    policy::Peer peer{net::to_text(accepted.peer), is_trusted(accepted.peer, site->config),
+                      kind_ == Kind::tls};
+
+    if (peer.secure) {
+        const bool secured = co_await shake_hands(stream, input, *site);
+        if (!secured) co_return;
+        input = {};
+    }
+    if (stream.protocol() == "h2") {
+        // On the heap, or every HTTP/1 connection would carry room for it.
+        const auto session =
+            std::make_unique<Http2Session>(loop_, std::move(stream), std::move(peer), handler_, limits);
+        co_await run(*session);
+    } else {
+        Http1Session session(std::move(stream), std::move(input), std::move(peer), handler_, limits);
         co_await run(session);
     }
-    --connections_;
 }
 
 Task<> Server::run(Session& session) {

@@ -28,6 +28,7 @@ public:
 private:
     Task<> accept();
     Task<> serve(net::Accepted accepted);
+    Task<> converse(net::Accepted& accepted, SiteRef site);
     Task<> run(Session& session);
 
     net::Loop& loop_;
