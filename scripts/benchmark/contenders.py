@@ -25,18 +25,21 @@ class Setup:
     cacheable: bool = True  # If not, the peers are told to pass everything. Levee has to find out.
     cpu: int | None = None  # One worker on this CPU, in place of the default workers.
     tuning: str = ""
+    certificate: Path | None = None  # With its key. It opens the secure port.
 
 
 @dataclass(frozen=True)
 class Ports:
     public: int = field(default_factory=free_port)
     admin: int = field(default_factory=free_port)
+    secure: int = field(default_factory=free_port)
 
 
 @dataclass(frozen=True)
 class Proxy:
     port: int
     admin: int
+    secure: int
     process: Process
 
     async def is_ready(self) -> bool:
@@ -46,6 +49,7 @@ class Proxy:
 class Contender(ABC):
     name: str
     reads_redis = False
+    speaks_tls = True
     # Settings that help with some work and hurt with other. A trial picks the cheapest for each row.
     tunings: Sequence[str] = ("",)
 
@@ -56,7 +60,7 @@ class Contender(ABC):
     async def start(self, lab: Lab, setup: Setup) -> Proxy:
         ports, folder = Ports(), lab.folder(self.name)
         process = lab.spawn(self.command(setup, ports, folder), folder, setup.cpu)
-        proxy = Proxy(ports.public, ports.admin, process)
+        proxy = Proxy(ports.public, ports.admin, ports.secure, process)
         await process.until(proxy.is_ready)
         return proxy
 
@@ -75,6 +79,8 @@ class Levee(Contender):
         }
         if setup.cpu is not None:
             config["workers"] = 1
+        if setup.certificate:
+            config["tls"] = {"listen": f"{LOOPBACK}:{ports.secure}", "certificate": str(setup.certificate)}
         if not setup.memory:
             config["memory"] = {"size": 0}
         if setup.redis:
@@ -102,6 +108,12 @@ class Nginx(Contender):
             serve = "proxy_pass http://origin; proxy_cache cache; proxy_cache_lock on;"
         else:
             serve = "proxy_pass http://origin;"
+        tls = f"""
+            listen {LOOPBACK}:{ports.secure} ssl http2;
+            ssl_protocols TLSv1.3;
+            ssl_certificate {setup.certificate};
+            ssl_certificate_key {setup.certificate};
+        """
         return nginx_command(folder, main=main, http=f"""
             {setup.tuning}
             proxy_cache_path cache keys_zone=cache:16m inactive=1h use_temp_path=off;
@@ -114,6 +126,7 @@ class Nginx(Contender):
             }}
             server {{
                 listen {LOOPBACK}:{ports.public};
+                {tls if setup.certificate else ""}
                 location / {{ {serve} }}
                 location /origin/ {{ internal; proxy_pass http://origin/; }}
             }}
@@ -122,6 +135,7 @@ class Nginx(Contender):
 
 class Varnish(Contender):
     name = "varnish"
+    speaks_tls = False
     # Its log cannot be turned off, but the records that every request writes can.
     unlogged = (
         "ReqHeader ReqUnset RespHeader RespUnset BereqHeader BerespHeader Timestamp VCL_call VCL_return "
@@ -148,6 +162,7 @@ class Haproxy(Contender):
     tunings = ("tune.bufsize 16384", "tune.bufsize 524288")
 
     def command(self, setup: Setup, ports: Ports, folder: Path) -> list[str]:
+        tls = f"bind {LOOPBACK}:{ports.secure} ssl crt {setup.certificate} alpn h2,http/1.1"
         (folder / "haproxy.cfg").write_text(f"""
             global
                 maxconn 2048
@@ -160,6 +175,7 @@ class Haproxy(Contender):
             listen proxy
                 mode http
                 bind {LOOPBACK}:{ports.public}
+                {tls if setup.certificate else ""}
                 timeout connect 5s
                 timeout client 60s
                 timeout server 60s

@@ -1,9 +1,10 @@
 """CPU time a request. Requests a second would measure wrk, which is slower than the servers."""
 
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from . import wrk
+from . import h2load, wrk
 from .client import get_all
 from .contenders import Contender, Levee, Proxy, Setup
 from .lab import Lab, Void
@@ -23,6 +24,7 @@ class Cost:
     urls: int
     cacheable: bool = True
     memory: bool = True  # If not, hits come from Redis.
+    tls: Sequence[str] = ()  # Options for h2load, which then takes the place of wrk.
 
     async def measure(self, plan: Plan) -> Result:
         result = Result()
@@ -30,11 +32,12 @@ class Cost:
             origin = FastOrigin(self.size, LONG_LIVED if self.cacheable else "no-store")
             await origin.start(lab, LOAD_CPU)
             redis = [] if self.memory else await start_nodes(lab, [1], LOAD_CPU)
-            setup = Setup(origin.port, redis, self.memory, self.cacheable, SERVER_CPU)
+            certificate = h2load.make_certificate(lab.folder("tls")) if self.tls else None
+            setup = Setup(origin.port, redis, self.memory, self.cacheable, SERVER_CPU, "", certificate)
 
             proxies = {}
             for contender in plan.contenders:
-                if self.memory or contender.reads_redis:
+                if (self.memory or contender.reads_redis) and (contender.speaks_tls or not self.tls):
                     with result.voiding(contender.name):
                         best = await self.at_its_best(lab, contender, setup, origin)
                         proxies[contender.name], result.tunings[contender.name] = best
@@ -62,15 +65,27 @@ class Cost:
             other.process.kill()
         return best, tuning
 
+    def targets(self) -> list[str]:
+        return [f"{PREFIX}{index}" for index in range(self.urls)]
+
     async def fill(self, proxy: Proxy) -> None:
         for _ in range(2):  # A cache may admit a URL only on its second request.
-            await get_all(proxy.port, (f"{PREFIX}{index}" for index in range(self.urls)), self.size)
+            if self.tls:
+                await h2load.load(proxy.secure, self.targets(), self.size, [f"--requests={self.urls}"], None)
+            else:
+                await get_all(proxy.port, self.targets(), self.size)
+
+    async def load(self, proxy: Proxy, seconds: int) -> int:
+        if not self.tls:
+            return await wrk.load(proxy.port, PREFIX, self.urls, self.size, seconds, LOAD_CPU)
+        options = [*self.tls, f"--duration={seconds}"]
+        return await h2load.load(proxy.secure, self.targets(), self.size, options, LOAD_CPU)
 
     async def cost(self, proxy: Proxy, origin: FastOrigin, seconds: int) -> float:
         """One turn, in microseconds a request."""
         earlier_fetches = await origin.fetch_count()
         before = proxy.process.cpu_nanoseconds()
-        requests = await wrk.load(proxy.port, PREFIX, self.urls, self.size, seconds, LOAD_CPU)
+        requests = await self.load(proxy, seconds)
         after = proxy.process.cpu_nanoseconds()
         fetches = await origin.fetch_count() - earlier_fetches
         if fetches > 0 if self.cacheable else fetches < requests:

@@ -3,6 +3,7 @@
 from .cost import Cost
 from .faults import frozen_node, takeover
 from .fleet import Scenario, balance, expiry, hot_key, jitter, stampede
+from .h2load import HTTP1, HTTP2
 from .posts import post_seen, post_stream
 from .purges import hot_purge, purge_latency, records, sweep
 from .row import LeveeRow, Row
@@ -12,6 +13,8 @@ ROWS: dict[str, Row] = {
     "large": Cost("300 KB hit, 100 URLs", size=300_000, urls=100),
     "pass": Cost("1 KiB uncacheable", size=1024, urls=1000, cacheable=False),
     "redis": Cost("1 KiB hit from Redis, memory tier off", size=1024, urls=1000, memory=False),
+    "tls": Cost("1 KiB hit, TLS, HTTP/1.1", size=1024, urls=1000, tls=HTTP1),
+    "http2": Cost("1 KiB hit, TLS, HTTP/2, 16 connections x 16 streams", size=1024, urls=1000, tls=HTTP2),
     "stampede": Scenario(
         "400 clients on 4 proxies, one cold URL, 200 ms origin", stampede, proxies=4, delay=0.2, peers=True),
     "expiry": Scenario(
