@@ -21,7 +21,7 @@ def main(paths: list[str]) -> int:
             indent, body = coroutine.groups()
             if AWAITS_IN_CONDITION.search(body) and not re.search(f"^{indent}    {DECLARATION}", body, re.M):
                 line = text.count("\n", 0, coroutine.start()) + 1
-                print(f"{path}:{line}: g++ 12 miscompiles this coroutine: await into a variable, and test that")
+                print(f"{path}:{line}: g++ 12 miscompiles this coroutine: await into a variable first")
                 found += 1
     return 1 if found else 0
 

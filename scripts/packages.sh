@@ -35,7 +35,7 @@ build_packages=(
 }
 
 # The system services that come with those packages. The scripts start private copies instead.
-services=({redis-server,nginx,varnish,varnishncsa,haproxy}.service phpsessionclean.timer)
+services=({redis-server,nginx,varnish,varnishncsa,haproxy,etcd}.service phpsessionclean.timer)
 
 has_command() {
     command -v "$1" >/dev/null
