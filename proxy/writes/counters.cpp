@@ -142,12 +142,8 @@ Task<bool> flush(Writer& writer, WriteNode& node, std::string destination) {
     redis::Answer settled = redis::Answer::none();
     const CounterRules& rules = counter.rules;
     if (flushed.delivery.accepted()) {
-        // Another shard's flush may have overtaken this one, and a repeated one may get its first answer
-        // again.
-        const bool ask_again = attempts > 1 || writer.nodes.all().size() > 1;
         settled = ask(writer, node, counter, "commit",
-                      {id, rules.every.count(), ask_again ? 1 : 0, rules.keep_for.count(), rules.max_keys},
-                      flushed.totals);
+                      {id, rules.every.count(), rules.keep_for.count(), rules.max_keys}, flushed.totals);
     } else if (refuses_the_batch(flushed.delivery)) {
         settled = ask(writer, node, counter, "split",
                       {id, random_id(worker.dice), random_id(worker.dice), flushed.delivery.describe()});

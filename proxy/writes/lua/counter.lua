@@ -95,15 +95,16 @@ function operations.remember(keep_ms, max_keys, ...)
   redis.call('PEXPIRE', current, 2 * keep_ms)
 end
 
--- With `ask_again`, the totals that came back may not be the latest, so a delta of 0 follows.
-function operations.commit(id, pause_ms, ask_again, ...)
+-- A delta of 0 follows, since the totals may not be the latest: a reader or another shard may have overtaken
+-- this flush, and a repeated one may get its first answer again.
+function operations.commit(id, pause_ms, ...)
   local batch = pop(id)
   if not batch then
     return
   end
   thaw(batch)
   for at = 1, #batch.counts, 2 do
-    if ask_again == '1' and batch.counts[at + 1] ~= '0' then
+    if batch.counts[at + 1] ~= '0' then
       redis.call('HINCRBY', pending, batch.counts[at], 0)
     end
   end
