@@ -1,5 +1,7 @@
 #include "writes/accept.hpp"
 
+#include <cctype>
+
 #include <fmt/core.h>
 
 #include "cache/serve.hpp"
@@ -79,6 +81,10 @@ Task<> send_count(Writer& writer, const Exchange& exchange, std::string key) {
     }
 }
 
+bool continues_name(char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_';
+}
+
 bool could_be(std::string_view reading, std::string_view internal) {
     if (internal.ends_with('/')) internal.remove_suffix(1);
     if (policy::is_ambiguous(reading)) {
@@ -89,10 +95,9 @@ bool could_be(std::string_view reading, std::string_view internal) {
         http::append_lower(last, internal.substr(internal.rfind('/')));
         return lower.find(last) != std::string::npos;
     }
-    // Backends take /likes.json and /likes/anything for /likes.
+    // Backends take /likes.json, /likes/anything and /likes%20 for /likes.
     return http::istarts_with(reading, internal) &&
-           (reading.size() == internal.size() || reading[internal.size()] == '/' ||
-            reading[internal.size()] == '.');
+           (reading.size() == internal.size() || !continues_name(reading[internal.size()]));
 }
 
 }  // namespace
