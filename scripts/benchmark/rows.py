@@ -2,8 +2,10 @@
 
 from .cost import Cost
 from .faults import frozen_node, takeover
+from .filters import absent_ids
 from .fleet import Scenario, balance, expiry, hot_key, jitter, stampede
 from .h2load import HTTP1, HTTP2
+from .likes import likes
 from .posts import post_seen, post_stream
 from .purges import hot_purge, purge_latency, records, sweep
 from .row import LeveeRow, Row
@@ -30,4 +32,6 @@ ROWS: dict[str, Row] = {
     "posts": LeveeRow("5,000 POSTs a second, 2 proxies, 3 nodes", post_stream),
     "takeover": Scenario("the lease holder of 4 proxies is killed", takeover, proxies=4, delay=1),
     "frozen": Scenario("one of 3 nodes freezes, memory tier off", frozen_node, memory=False),
+    "likes": LeveeRow("64 clients like one post, appendfsync always, beside UPDATEs of its row", likes),
+    "filter": LeveeRow("an id filter with 10 ids for each of --entries, 2 proxies, 3 nodes", absent_ids),
 }

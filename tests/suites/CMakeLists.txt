@@ -10,4 +10,5 @@ endfunction()
 
 add_suite(conformance)
 add_suite(django LABELS full)
+add_suite(example LABELS full)
 add_suite(wordpress LABELS full)

@@ -1,0 +1,1 @@
+"""A small site on PostgreSQL behind conf/likes.yaml."""
