@@ -60,6 +60,11 @@ void Http2Session::make_codec() {
         [](Codec*, Frame* frame, Bytes name, size_t name_size, Bytes value, size_t size, uint8_t, void* us) {
             return go_on_if(self(us).take_field(*frame, text(name, name_size), text(value, size)));
         });
+    // Left to itself, current nghttp2 drops a malformed field and lets the request go on without it.
+    nghttp2_session_callbacks_set_on_invalid_header_callback(
+        calls, [](Codec*, Frame*, Bytes, size_t, Bytes, size_t, uint8_t, void*) -> int {
+            return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+        });
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(
         calls, [](Codec*, uint8_t, int32_t id, Bytes data, size_t size, void* us) {
             self(us).take_data(id, text(data, size));

@@ -140,9 +140,10 @@ TEST_CASE("HTTP/2 requests are refused as HTTP/1 requests are, and the connectio
     CHECK(client.get("/").body == "hello");
 }
 
-TEST_CASE("a malformed HTTP/2 request is reset before the origin sees it", "[http2]") {
+TEST_CASE("a malformed HTTP/2 request is a protocol error, and the origin never sees it", "[http2]") {
     Origin origin(cacheable());
-    Rig rig(origin);
+    const Certificate certificate;
+    SecureProxy proxy(origin, certificate);
     const std::vector<Request> requests{{.target = "/ HTTP/1.1\r\nHost: other.test\r\n\r\nGET /"},
                                         {.method = "GET /other"},
                                         {.fields = {{"note", "a\r\nsmuggled: b"}}},
@@ -152,7 +153,11 @@ TEST_CASE("a malformed HTTP/2 request is reset before the origin sees it", "[htt
                                         {.method = "POST", .fields = {{"content-length", "5"}}}};
 
     for (const Request& request : requests) {
-        CHECK(rig.client.finish(rig.client.open(request)).reset == Error::protocol);
+        http2::Client client(proxy);
+        const Id id = client.open(request);
+        // nghttp2 1.52 resets the stream; current versions end the connection.
+        client.read_until([&] { return client[id].reset || client.goaway(); });
+        CHECK((client.goaway() ? client.goaway()->error : client[id].reset) == Error::protocol);
     }
     CHECK(origin.fetches() == 0);
 }
