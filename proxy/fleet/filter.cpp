@@ -8,6 +8,9 @@ namespace {
 
 using store::LogSite;
 
+/// A replacement needs the additions since before its upload began.
+constexpr std::chrono::hours longest_upload{1};
+
 std::vector<LogSite> sites_of(const store::Layout& layout) {
     std::vector<LogSite> sites;
     for (const std::vector<LogSite>& ring : layout.logs()) {
@@ -43,6 +46,24 @@ std::vector<std::size_t> ids_of_whole(const Copies& copies) {
 template <class Copies>
 auto latest_of(const Copies& copies) {
     return std::ranges::max_element(copies, {}, [](const auto& copy) { return copy.state.build; });
+}
+
+template <class Copies>
+std::uint64_t latest_build_of(const Copies& copies) {
+    return copies.empty() ? 0 : latest_of(copies)->state.build;
+}
+
+/// Returns the sites that took them.
+Task<std::vector<std::size_t>> add_to_copies(Base base, const std::string& name,
+                                             const std::vector<std::uint64_t>& ids) {
+    FilterStore store(base, name);
+    std::vector<std::size_t> written;
+    const std::vector<LogSite> sites = sites_of(base.shared.layout());
+    for (const LogSite& site : sites) {
+        const bool added = co_await store.add(site, ids);
+        if (added) written.push_back(site.id);
+    }
+    co_return written;
 }
 
 }  // namespace
@@ -85,21 +106,15 @@ Task<bool> Filter::add(Base base, std::vector<std::uint64_t> ids) {
     if (!base.shared.enabled()) {
         const Time now = net::wall_clock();
         const std::scoped_lock lock(mutex_);
-        while (!added_lately_.empty() && added_lately_.front().first < now - settings_.keep_added_for)
-            added_lately_.pop_front();
+        const Time needed_from = now - settings_.keep_added_for - longest_upload;
+        while (!added_lately_.empty() && added_lately_.front().first < needed_from) added_lately_.pop_front();
         for (const std::uint64_t id : ids) {
             if (ids_) ids_->add(id);
             added_lately_.emplace_back(now, id);
         }
         co_return true;
     }
-    FilterStore store(base, name);
-    std::vector<std::size_t> written;
-    const std::vector<LogSite> sites = sites_of(base.shared.layout());
-    for (const LogSite& site : sites) {
-        const bool added = co_await store.add(site, ids);
-        if (added) written.push_back(site.id);
-    }
+    const std::vector<std::size_t> written = co_await add_to_copies(base, name, ids);
     if (are_enough(written, base.shared.layout(), &Quorum::writers))
         co_return co_await announce(base, written);
     const std::scoped_lock lock(mutex_);
@@ -117,18 +132,18 @@ Task<bool> Filter::replace(Base base, sketch::BloomFilter loaded, Time began) {
         co_return true;
     }
     FilterStore store(base, name);
-    const auto build = static_cast<std::uint64_t>(store::microseconds(net::wall_clock()));
+    // The highest build wins, and the last one may come from a clock that is ahead of this one.
+    const std::vector<Copy> copies = co_await survey(base);
+    const auto build = std::max(static_cast<std::uint64_t>(store::microseconds(net::wall_clock())),
+                                latest_build_of(copies) + 1);
     std::vector<std::size_t> written;
-    const std::vector<LogSite> sites = sites_of(base.shared.layout());
-    for (const LogSite& site : sites) {
-        const std::optional<std::string> epoch = co_await store.open(site);
-        if (!epoch) continue;
+    for (const Copy& copy : copies) {
+        const std::optional<std::string> ticket = co_await store.open(copy.site);
+        if (!ticket) continue;
         const Duration keep =
-            settings_.keep_added_for == Duration::zero()
-                ? Duration::zero()
-                : settings_.keep_added_for + std::chrono::ceil<Duration>(net::wall_clock() - began);
-        const bool replaced = co_await store.replace(site, *epoch, build, loaded.bytes(), keep);
-        if (replaced) written.push_back(site.id);
+            settings_.keep_added_for + std::chrono::ceil<Duration>(net::wall_clock() - began);
+        const bool replaced = co_await store.replace(copy.site, *ticket, build, loaded.bytes(), keep);
+        if (replaced) written.push_back(copy.site.id);
     }
     co_return co_await announce(base, written);
 }
@@ -162,11 +177,11 @@ Task<> Filter::pay_debt(Base base) {
         ids = owed_;
     }
     if (ids.empty()) co_return;
-    const auto count = std::ssize(ids);
-    // If this fails, it owes them anew.
-    co_await add(base, std::move(ids));
+    const std::vector<std::size_t> written = co_await add_to_copies(base, name, ids);
+    const bool paid = co_await announce(base, written);
+    if (!paid) co_return;
     const std::scoped_lock lock(mutex_);
-    owed_.erase(owed_.begin(), owed_.begin() + count);
+    owed_.erase(owed_.begin(), owed_.begin() + std::ssize(ids));
 }
 
 Task<std::vector<Filter::Copy>> Filter::survey(Base base) {
@@ -190,7 +205,7 @@ Task<> Filter::read(Base base) {
     const std::vector<Copy> copies = co_await survey(base);
     std::optional<sketch::IdFilter> rebuilt;
     std::map<std::size_t, Cursor> cursors = cursors_;
-    const std::uint64_t build = copies.empty() ? 0 : latest_of(copies)->state.build;
+    const std::uint64_t build = latest_build_of(copies);
     if (build != 0 && build != build_) {
         const std::optional<std::string> bits =
             co_await store.read_bits(latest_of(copies)->site, latest_of(copies)->state);
@@ -227,17 +242,16 @@ Task<> Filter::read(Base base) {
 /// A node that has restarted or joined, or missed a replacement, gets the filter from those that have it.
 Task<> Filter::mend(Base base) {
     const std::vector<Copy> before = co_await survey(base);
-    if (before.empty()) co_return;
-    const std::uint64_t build = latest_of(before)->state.build;
+    const std::uint64_t build = latest_build_of(before);
     FilterStore store(base, name);
     for (const Copy& lacking : before) {
         if (lacking.state.build == build) continue;
         // From now on it gets every addition, and the others have those before.
-        const std::optional<std::string> epoch = co_await store.open(lacking.site);
+        const std::optional<std::string> ticket = co_await store.open(lacking.site);
         const std::vector<Copy> copies = co_await survey(base);
         const std::vector<std::size_t> whole = ids_of_whole(copies);
         const auto has_enough = [&](const auto& ring) { return are_enough(whole, ring, &Quorum::readers); };
-        if (!epoch || std::ranges::none_of(base.shared.layout().logs(), has_enough)) co_return;
+        if (!ticket || std::ranges::none_of(base.shared.layout().logs(), has_enough)) co_return;
 
         const Copy& source = *latest_of(copies);
         const std::optional<std::string> bits = co_await store.read_bits(source.site, source.state);
@@ -251,7 +265,7 @@ Task<> Filter::mend(Base base) {
         added.erase(std::unique(added.begin(), added.end()), added.end());
         if (going) going = co_await store.add(lacking.site, added);
         if (going)
-            co_await store.replace(lacking.site, *epoch, source.state.build, *bits, std::chrono::years(10));
+            co_await store.replace(lacking.site, *ticket, source.state.build, *bits, std::chrono::years(10));
     }
 }
 

@@ -92,7 +92,7 @@ Task<std::optional<std::string>> FilterStore::open(LogSite site) {
     co_return std::string(reply.text());
 }
 
-Task<bool> FilterStore::replace(LogSite site, std::string epoch, std::uint64_t build, std::string_view bits,
+Task<bool> FilterStore::replace(LogSite site, std::string ticket, std::uint64_t build, std::string_view bits,
                                 Duration keep) {
     std::size_t chunks = 0;
     for (; chunks * chunk_size < bits.size(); ++chunks) {
@@ -102,8 +102,8 @@ Task<bool> FilterStore::replace(LogSite site, std::string epoch, std::uint64_t b
         const redis::Reply reply = co_await answer;
         if (!reply.ok()) co_return false;
     }
-    redis::Answer answer =
-        write(site, "commit", epoch, build, chunks, std::chrono::ceil<std::chrono::seconds>(keep).count());
+    redis::Answer answer = write(site, "commit", ticket, build, chunks,
+                                 std::chrono::ceil<std::chrono::milliseconds>(keep).count());
     const redis::Reply reply = co_await answer;
     co_return reply.number() == 1;
 }

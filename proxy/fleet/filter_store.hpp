@@ -33,11 +33,11 @@ public:
 
     Task<bool> add(store::LogSite site, std::span<const std::uint64_t> ids);
 
-    /// Returns the epoch, for `replace`.
+    /// Returns a ticket for `replace`, which is void once the copy is lost.
     Task<std::optional<std::string>> open(store::LogSite site);
 
-    /// In one step, once all the bits are there. Ids added within `keep` stay.
-    Task<bool> replace(store::LogSite site, std::string epoch, std::uint64_t build, std::string_view bits,
+    /// In one step, once all the bits are there. Ids added since `keep` before the ticket stay.
+    Task<bool> replace(store::LogSite site, std::string ticket, std::uint64_t build, std::string_view bits,
                        Duration keep);
 
 private:

@@ -1,14 +1,14 @@
 #!lua
 -- Writes one node's copy of an id filter. It is a single hash, so that eviction takes all of it or none:
 -- `build` and `run`, the chunks of the loaded bits (`b<build>:<n>`), and the hashes of the ids added since, in
--- chunks `a<n>` from `first` to `last`, each behind the time at which it was begun.
+-- chunks `a<n>` from `first` to `last`, each behind the time of its latest id, in milliseconds.
 local filter = KEYS[1]
 local operation = ARGV[1]
 
 local chunk_size = 4096
-local chunk_seconds = 10
 
-local now = tonumber(redis.call('TIME')[1])
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
 local function number(field)
   return tonumber(redis.call('HGET', filter, field)) or 0
@@ -18,23 +18,23 @@ end
 local run = string.match(redis.call('INFO', 'server'), 'run_id:(%x+)')
 if redis.pcall('HGET', filter, 'run') ~= run then
   redis.call('UNLINK', filter)
-  redis.call('HSET', filter, 'run', run, 'epoch', table.concat(redis.call('TIME')), 'first', 1)
+  redis.call('HSET', filter, 'run', run, 'epoch', table.concat(time), 'first', 1)
 end
 
 local operations = {}
 
+-- A ticket for `commit`.
 function operations.open()
-  return redis.call('HGET', filter, 'epoch')
+  return string.format('%s %.0f', redis.call('HGET', filter, 'epoch'), now)
 end
 
 function operations.add(ids)
   local last = number('last')
   local chunk = redis.call('HGET', filter, 'a' .. last)
-  if not chunk or #chunk >= chunk_size or now - struct.unpack('<I8', chunk) >= chunk_seconds then
-    last = last + 1
-    chunk = struct.pack('<I8', now)
+  if not chunk or #chunk >= chunk_size then
+    last, chunk = last + 1, ''
   end
-  redis.call('HSET', filter, 'a' .. last, chunk .. ids, 'last', last)
+  redis.call('HSET', filter, 'a' .. last, struct.pack('<I8', now) .. string.sub(chunk, 9) .. ids, 'last', last)
   return 1
 end
 
@@ -44,7 +44,8 @@ function operations.put(build, index, bits)
 end
 
 -- An id that was added lately may be newer than the list that the bits were made from, so it stays.
-function operations.commit(epoch, build, chunks, keep_seconds)
+function operations.commit(ticket, build, chunks, keep)
+  local epoch, opened = string.match(ticket, '(%d+) (%d+)')
   if redis.call('HGET', filter, 'epoch') ~= epoch then
     return 0
   end
@@ -57,8 +58,7 @@ function operations.commit(epoch, build, chunks, keep_seconds)
     end
   end
   local first, last = number('first'), number('last')
-  local begun_by = tonumber(keep_seconds) > 0 and now - keep_seconds - chunk_seconds or now
-  while first <= last and struct.unpack('<I8', redis.call('HGET', filter, 'a' .. first)) <= begun_by do
+  while first <= last and struct.unpack('<I8', redis.call('HGET', filter, 'a' .. first)) < opened - keep do
     redis.call('HDEL', filter, 'a' .. first)
     first = first + 1
   end
