@@ -44,6 +44,20 @@ embed_scripts(store)
 embed_scripts(fleet)
 embed_scripts(writes)
 
+# Makes admin/dashboard_files.hpp, in which each of the dashboard's files is a string.
+file(GLOB files CONFIGURE_DEPENDS admin/dashboard/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+set(text "#pragma once\n\nnamespace levee::admin::files {\n\n")
+foreach(path IN LISTS files)
+  get_filename_component(name ${path} NAME)
+  string(MAKE_C_IDENTIFIER ${name} identifier)
+  file(READ ${path} content)
+  string(APPEND text "inline constexpr char ${identifier}[] = R\"file(${content})file\";\n")
+endforeach()
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/admin/dashboard_files.txt "${text}\n}\n")
+file(COPY_FILE ${CMAKE_CURRENT_BINARY_DIR}/admin/dashboard_files.txt
+  ${CMAKE_CURRENT_BINARY_DIR}/admin/dashboard_files.hpp ONLY_IF_DIFFERENT)
+
 add_executable(levee main.cpp)
 target_link_libraries(levee PRIVATE levee_cli)
 set_target_properties(levee PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -25,17 +25,17 @@ build_packages=(
     # php and nginx keep WordPress from pulling in Apache.
     full_test_packages=(
         wordpress wordpress-theme-twentytwentythree php php-cgi php-mysql mariadb-server-core nginx
-        python3-django python3-gunicorn
+        python3-django python3-gunicorn chromium postgresql python3-psycopg
     )
-    lint_packages=("${test_packages[@]}" git clang-format "$clang_tidy" shellcheck flake8 mypy)
+    lint_packages=("${test_packages[@]}" git clang-format "$clang_tidy" shellcheck flake8 mypy python3-psycopg)
     bench_packages=(
         python3 wrk nghttp2-client openssl nginx libnginx-mod-http-lua lua-nginx-redis varnish haproxy
-        redis-server etcd-server
+        redis-server etcd-server postgresql python3-psycopg
     )
 }
 
 # The system services that come with those packages. The scripts start private copies instead.
-services=({redis-server,nginx,varnish,varnishncsa,haproxy,etcd}.service phpsessionclean.timer)
+services=({redis-server,nginx,varnish,varnishncsa,haproxy,etcd,postgresql}.service phpsessionclean.timer)
 
 has_command() {
     command -v "$1" >/dev/null

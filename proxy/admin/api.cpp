@@ -4,6 +4,7 @@
 #include <boost/json/value_from.hpp>
 #include <fmt/core.h>
 
+#include "admin/dashboard.hpp"
 #include "admin/explain.hpp"
 #include "admin/filters.hpp"
 #include "admin/metrics.hpp"
@@ -11,6 +12,7 @@
 #include "admin/queue.hpp"
 #include "admin/reports.hpp"
 #include "admin/ring.hpp"
+#include "admin/status.hpp"
 #include "cache/serve.hpp"
 #include "http/url.hpp"
 #include "server/token.hpp"
@@ -46,6 +48,7 @@ struct Endpoint {
 
 constexpr Endpoint endpoints[] = {
     {"GET", "/health", get_health},
+    {"GET", "/status", get_status},
     {"GET", "/metrics", get_metrics},
     {"GET", "/hot-keys", get_hot_keys},
     {"POST", "/explain", explain},
@@ -115,6 +118,8 @@ Task<std::optional<Answer>> read_json(Call& call) {
 Task<Answer> dispatch(Call& call) {
     const http::Request& request = call.request;
     const std::string_view method = request.method == "HEAD" ? "GET" : request.method;
+    if (std::optional<Answer> file = dashboard_file(request.path()); file && method == "GET")
+        co_return std::move(*file);
     const auto endpoint = std::ranges::find_if(
         endpoints, [&](const Endpoint& one) { return one.method == method && one.is_at(request.path()); });
     std::optional<Answer> objection = objection_to(request, call.context.worker.config->admin.token);
@@ -127,6 +132,9 @@ Task<Answer> dispatch(Call& call) {
 
 void send(const Answer& answer, cache::Client& client) {
     std::string& head = cache::write_own_head(client, answer.status, answer.content_type);
+    head +=
+        "Content-Security-Policy: default-src 'self'; img-src data:; frame-ancestors "
+        "'none'\r\nX-Content-Type-Options: nosniff\r\n";
     if (answer.status == 401) head += "WWW-Authenticate: Bearer\r\n";
     client.respond(answer.status, answer.body);
 }

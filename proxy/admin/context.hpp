@@ -23,6 +23,14 @@ struct Context {
     fleet::Member& member;
     writes::Courier& courier;
     std::function<Task<Reloaded>()> reload;
+
+    /// Over the stats of every loop.
+    template <class Get>
+    std::int64_t sum(Get get) const {
+        std::int64_t total = get(worker.stats);
+        workers.each([&](const cache::Worker& other) { total += get(other.stats); });
+        return total;
+    }
 };
 
 }  // namespace levee::admin

@@ -71,6 +71,11 @@ Task<Answer> change_filter(Call& call) {
         if (std::optional<Answer> objection = reader.take(read.data, last)) co_return std::move(*objection);
     }
 
+    // Most likely an export has failed, and taking it would answer 404 for everything.
+    if (reader.ids.empty() && call.request.method == "PUT" && !call.request.target.ends_with("?empty=true")) {
+        co_return error_answer(
+            400, "expected one id a line, got none; if no id exists yet, say so with ?empty=true");
+    }
     boost::json::object report;
     report["ids"] = reader.ids.size();
     bool complete = false;

@@ -44,13 +44,6 @@ private:
 };
 
 template <class Get>
-std::int64_t sum(const Context& context, Get get) {
-    std::int64_t total = get(context.worker);
-    context.workers.each([&](const cache::Worker& worker) { total += get(worker); });
-    return total;
-}
-
-template <class Get>
 void write_histogram(Page& page, const Context& context, std::string_view name, std::string_view help,
                      Get get) {
     constexpr double micros = 1e6;
@@ -58,13 +51,12 @@ void write_histogram(Page& page, const Context& context, std::string_view name, 
     page.metric(name, help);
     std::int64_t count = 0;
     for (std::size_t bucket = 0; bucket <= bounds.size(); ++bucket) {
-        count += sum(context, [&](const auto& worker) { return get(worker.stats).buckets[bucket].value(); });
+        count += context.sum([&](const Stats& stats) { return get(stats).buckets[bucket].value(); });
         const std::string bound =
             bucket < bounds.size() ? fmt::format("{}", static_cast<double>(bounds[bucket]) / micros) : "+Inf";
         page.text += fmt::format("levee_{}_bucket{{le=\"{}\"}} {}\n", name, bound, count);
     }
-    const std::int64_t total =
-        sum(context, [&](const auto& worker) { return get(worker.stats).sum.value(); });
+    const std::int64_t total = context.sum([&](const Stats& stats) { return get(stats).sum.value(); });
     page.text += fmt::format("levee_{0}_sum {1}\nlevee_{0}_count {2}\n", name,
                              static_cast<double>(total) / micros, count);
 }
@@ -73,17 +65,17 @@ void write_requests(Page& page, const Context& context) {
     page.metric("requests_total", "Requests, by what became of them.");
     for (std::size_t outcome = 0; outcome < count_of<cache::Outcome>; ++outcome) {
         page.sample("outcome", name_of(static_cast<cache::Outcome>(outcome)),
-                    sum(context, [&](const auto& worker) { return worker.stats.requests[outcome].value(); }));
+                    context.sum([&](const Stats& stats) { return stats.requests[outcome].value(); }));
     }
     const auto total = [&](std::string_view name, std::string_view help, net::Counter Stats::*counter) {
-        page.metric(name, help).sample(sum(context, [&](const auto& worker) {
-            return (worker.stats.*counter).value();
+        page.metric(name, help).sample(context.sum([&](const Stats& stats) {
+            return (stats.*counter).value();
         }));
     };
     total("waiters", "Requests that are waiting on a fill.", &Stats::waiters);
     total("lease_waiters", "Fills that are waiting for another proxy's.", &Stats::lease_waiters);
     page.metric("origin_requests_total", "Requests sent to an origin.")
-        .sample(sum(context, [](const auto& worker) { return worker.stats.origin.requests.value(); }));
+        .sample(context.sum([](const Stats& stats) { return stats.origin.requests.value(); }));
     write_histogram(
         page, context, "wait_seconds", "Time to a response's head, for all requests but hits in memory.",
         [](const Stats& stats) -> const auto& { return stats.waits; });

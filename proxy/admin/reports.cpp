@@ -10,17 +10,19 @@ namespace {
 
 namespace json = boost::json;
 
-/// The parts of a health report. Any error makes the whole degraded.
+/// The parts of a health report. Each that is not well adds a line to the troubles.
 class Checkup {
 public:
-    json::object part(json::object described, bool up, std::string_view error) {
-        well = well && up && error.empty();
+    json::object part(std::string_view subject, json::object described, bool up, std::string_view error) {
+        if (!up || !error.empty())
+            troubles.emplace_back(
+                printable(fmt::format("{}: {}", subject, error.empty() ? "no answer yet" : error)));
         described["up"] = up;
         described["error"] = printable(error);
         return described;
     }
 
-    bool well = true;
+    json::array troubles;
 };
 
 std::string trouble_of(const redis::Node& node) {
@@ -32,12 +34,14 @@ json::object writes_health(const writes::WriteNodes& nodes, Checkup& checkup) {
     for (const writes::WriteNode* node : nodes.all()) {
         const std::string error =
             node->redis.up() && !node->durable.good() ? node->durable.why() : trouble_of(node->redis);
-        list.push_back(checkup.part({{"name", node->redis.config.name},
+        list.push_back(checkup.part("write node " + node->redis.config.name,
+                                    {{"name", node->redis.config.name},
                                      {"takes_writes", node->takes_writes() && !node->draining},
                                      {"draining", node->draining}},
                                     node->redis.up(), error));
     }
-    return checkup.part({{"nodes", std::move(list)}}, nodes.delivering.good(), nodes.delivering.why());
+    return checkup.part("buffered writes", {{"nodes", std::move(list)}}, nodes.delivering.good(),
+                        nodes.delivering.why());
 }
 
 json::object health(const Context& context) {
@@ -48,24 +52,25 @@ json::object health(const Context& context) {
                         {"redis", json::array()},
                         {"origins", json::array()}};
     for (const redis::Node* node : cache.topology.layout()->nodes()) {
-        report["redis"].get_array().push_back(checkup.part({{"name", node->config.name},
+        report["redis"].get_array().push_back(checkup.part("redis node " + node->config.name,
+                                                           {{"name", node->config.name},
                                                             {"resets", node->resets.count()},
                                                             {"corrupt", node->corrupt.count()}},
                                                            node->up(), trouble_of(*node)));
     }
     for (const origin::Origin* origin : cache.origins_of(*context.worker.config)) {
         for (const origin::Server& server : origin->servers) {
-            report["origins"].get_array().push_back(
-                checkup.part({{"url", server.url}}, server.health.good() && server.checks.good(),
-                             server.health.good() ? server.checks.why() : server.health.why()));
+            report["origins"].get_array().push_back(checkup.part(
+                "origin " + server.url, {{"url", server.url}}, server.health.good() && server.checks.good(),
+                server.health.good() ? server.checks.why() : server.health.why()));
         }
     }
     if (context.member.keeper.etcd() != nullptr) {
         const std::string trouble = context.member.keeper.trouble();
-        report["etcd"] = checkup.part({}, trouble.empty(), trouble);
+        report["etcd"] = checkup.part("etcd", {}, trouble.empty(), trouble);
     }
     if (const auto& cluster = context.member.cluster)
-        report["cluster"] = checkup.part({}, cluster->health.good(), cluster->health.why());
+        report["cluster"] = checkup.part("the cluster", {}, cluster->health.good(), cluster->health.why());
     if (!context.courier.nodes().all().empty())
         report["writes"] = writes_health(context.courier.nodes(), checkup);
     json::array& filters = report["filters"].emplace_array();
@@ -74,10 +79,13 @@ json::object health(const Context& context) {
                            {"state", filter->state(cache.topology.in_use())},
                            {"bytes", filter->size_in_bytes()}});
     }
-    report["spool"] = checkup.part({}, cache.spool_health.good(), cache.spool_health.why());
+    report["spool"] =
+        checkup.part("the spool directory", {}, cache.spool_health.good(), cache.spool_health.why());
     const bool in_touch = cache.purges.in_touch();
     report["purges"] = {{"in_touch", in_touch}, {"owed", cache.purges.owed()}};
-    report["status"] = checkup.well && in_touch ? "ok" : "degraded";
+    if (!in_touch) checkup.troubles.emplace_back("the purge log: out of touch");
+    report["status"] = checkup.troubles.empty() ? "ok" : "degraded";
+    report["troubles"] = std::move(checkup.troubles);
     return report;
 }
 

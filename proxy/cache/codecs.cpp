@@ -29,7 +29,7 @@ std::string brotli(std::string_view body) {
 std::string zstd(std::string_view body) {
     std::string out(body.size(), '\0');
     const std::size_t size = ZSTD_compress(out.data(), out.size(), body.data(), body.size(), zstd_level);
-    out.resize(ZSTD_isError(size) != 0 ? 0 : size);
+    out.erase(ZSTD_isError(size) != 0 ? 0 : size);
     return out;
 }
 

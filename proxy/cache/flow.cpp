@@ -5,6 +5,7 @@
 #include "cache/passage.hpp"
 #include "cache/serve.hpp"
 #include "net/clock.hpp"
+#include "policy/key.hpp"
 
 // A request's way: look up, join a flight (whose fill searches Redis, fetches and stores), serve. What cannot
 // be shared is passed on.
@@ -294,6 +295,7 @@ private:
     /// Whether a shared fetch would have got this same response.
     bool is_as_shared(const http::Response& response) const {
         return !inquiry_.is_head() && !inquiry_.trimmed && !inquiry_.ranged &&
+               inquiry_.request.host == policy::split_key(inquiry_.key).host &&
                !response.fields.has("Content-Encoding");
     }
 

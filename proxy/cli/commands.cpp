@@ -8,6 +8,7 @@
 #include "cli/proxy.hpp"
 #include "cli/queue.hpp"
 #include "cli/ring.hpp"
+#include "cli/status.hpp"
 #include "net/tls_context.hpp"
 #include "policy/purge_order.hpp"
 
@@ -37,10 +38,11 @@ public:
         app_.set_version_flag("--version", "levee " LEVEE_VERSION);
         app_.require_subcommand(0, 1);
         app_.footer(
-            "Exit status: 0; 1 on a failure; 2 for a wrong command line; 3 if a purge, ring change or repair "
-            "did not complete.");
+            "Exit status: 0; 1 on a failure; 2 for a wrong command line; 3 if the proxy is degraded, or a "
+            "purge, ring change or repair did not complete.");
         add_proxy_flags();
         add_check();
+        add_status();
         add_explain();
         add_purge();
         add_ring();
@@ -107,6 +109,14 @@ private:
             return 0;
         });
         command.add_option("FILE", remote_.flags.file, "The YAML file")->required();
+    }
+
+    void add_status() {
+        add_remote(app_, "status", "Show the proxy's health, traffic, ring and hot keys",
+                   [this] { return show_status(remote_); });
+        add_remote(app_, "top", "Show the same each second, as rates", [this] {
+            return show_top(remote_, times_);
+        }).add_option("-n,--times", times_, "Stop after so many");
     }
 
     void add_explain() {
@@ -197,6 +207,7 @@ private:
     RingChange change_;
     std::vector<std::string> letters_;
     bool all_letters_ = false;
+    unsigned times_ = 0;
 };
 
 }  // namespace

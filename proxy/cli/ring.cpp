@@ -42,22 +42,6 @@ std::string describe_state(const json::object& ring) {
     return line;
 }
 
-void print_ring(const json::object& ring, bool as_json) {
-    if (as_json) return print(ring, true);
-    fmt::print("{}\n\n", describe_state(ring));
-    Table table{{"node", "url", "weight", "keys", "requests", "state"}};
-    for (const json::value& node : ring.at("nodes").as_array()) {
-        const json::value* role = node.as_object().if_contains("role");
-        table.push_back({std::string(text_of(node.at("name"))), std::string(text_of(node.at("url"))),
-                         std::to_string(node.at("weight").to_number<unsigned>()),
-                         fmt::format("{:.1f}%", percent(node.at("key_share"))),
-                         fmt::format("{:.1f}%", percent(node.at("request_share"))),
-                         fmt::format("{}{}", node.at("up") == true ? "up" : "down",
-                                     role != nullptr ? fmt::format(", {}", text_of(*role)) : "")});
-    }
-    print_table(table);
-}
-
 /// Shows each new line of progress on standard error, until there is none. Returns the ring as it is then.
 json::object follow(const Remote& remote, std::string (*progress)(const json::object& ring)) {
     for (std::string shown;; std::this_thread::sleep_for(look_every)) {
@@ -114,6 +98,22 @@ int change_ring(const Remote& remote, const RingChange& change, Edit edit) {
 }
 
 }  // namespace
+
+void print_ring(const json::object& ring, bool as_json) {
+    if (as_json) return print(ring, true);
+    fmt::print("{}\n\n", describe_state(ring));
+    Table table{{"node", "url", "weight", "keys", "requests", "state"}};
+    for (const json::value& node : ring.at("nodes").as_array()) {
+        const json::value* role = node.as_object().if_contains("role");
+        table.push_back({std::string(text_of(node.at("name"))), std::string(text_of(node.at("url"))),
+                         std::to_string(node.at("weight").to_number<unsigned>()),
+                         fmt::format("{:.1f}%", percent(node.at("key_share"))),
+                         fmt::format("{:.1f}%", percent(node.at("request_share"))),
+                         fmt::format("{}{}", node.at("up") == true ? "up" : "down",
+                                     role != nullptr ? fmt::format(", {}", text_of(*role)) : "")});
+    }
+    print_table(table);
+}
 
 int show_ring(const Remote& remote) {
     print_ring(remote.get("/ring"), remote.as_json);

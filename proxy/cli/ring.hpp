@@ -16,6 +16,8 @@ struct RingChange {
     bool no_wait = false;
 };
 
+void print_ring(const boost::json::object& ring, bool as_json);
+
 int show_ring(const Remote& remote);
 int add_node(const Remote& remote, const RingChange& change);
 int remove_node(const Remote& remote, const RingChange& change);

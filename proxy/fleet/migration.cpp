@@ -4,6 +4,7 @@
 
 #include "fleet/etcd.hpp"
 #include "fleet/log_copy.hpp"
+#include "store/upkeep.hpp"
 
 namespace levee::fleet {
 namespace {
@@ -22,6 +23,29 @@ constexpr std::uint64_t reads_to_judge = 200;
 constexpr double tolerance = 0.01;
 constexpr std::uint64_t tolerated_keys = 10;
 constexpr int max_passes = 4;
+
+/// Whether invalidations have been reaching this server's copy of the key, under whichever name.
+bool is_kept_current(const store::Layout& layout, const redis::Node& node, std::string_view key_name) {
+    const std::optional<ring::Position> position = store::Topology::position_in(key_name);
+    return !position ||
+           std::ranges::any_of(layout.current->holders(*position, layout.hot_copies, layout.copies),
+                               [&](const store::Holder& holder) { return holder.run() == node.run; });
+}
+
+Task<> clear_stray(Base base, const store::Layout& layout, redis::Node& node, std::string key_name) {
+    const bool stays = is_kept_current(layout, node, key_name);
+    if (!stays) co_await base.shared.connections[node].send("UNLINK", key_name);
+}
+
+/// An earlier change leaves copies where invalidations no longer go. This one may hand those keys back.
+Task<> clear_strays(Base base, const store::Layout& layout) {
+    for (redis::Node* node : layout.next->nodes()) {
+        std::function<Task<>(std::string)> clear = [&](std::string key_name) {
+            return clear_stray(base, layout, *node, std::move(key_name));
+        };
+        if (node->up()) co_await store::scan(base.loop, base.shared, *node, std::move(clear));
+    }
+}
 
 }  // namespace
 
@@ -162,6 +186,7 @@ Task<> Migration::drive_syncing() {
     const bool agreed = co_await await_agreement();
     if (!agreed) co_return;
     const std::shared_ptr<const store::Layout> layout = base_.shared.topology.layout();
+    co_await clear_strays(base_, *layout);
     const Sharing sharing{.boundaries = boundaries_of(*layout->current, *layout->next),
                           .holders = [&](ring::Position position) { return layout->movers(position); },
                           .keys_a_second = config_.resharding.copy_rate,

@@ -21,14 +21,19 @@ std::optional<char> escaped_byte(std::string_view text) {
     return static_cast<char>(byte);
 }
 
+/// An encoded percent sign waits with the slashes, or `%252F` would be decoded twice.
+bool waits_for_its_segment(char c) {
+    return is_slash(c) || c == '%';
+}
+
 enum class Slashes : std::uint8_t { keep_encoded, decode, only };
 
 void decode(std::string& text, Slashes slashes) {
     std::size_t kept = 0;
     for (std::string_view rest = text; !rest.empty();) {
         const auto byte = escaped_byte(rest);
-        const bool decodes =
-            byte && (slashes == Slashes::decode || is_slash(*byte) == (slashes == Slashes::only));
+        const bool decodes = byte && (slashes == Slashes::decode ||
+                                      waits_for_its_segment(*byte) == (slashes == Slashes::only));
         text[kept++] = decodes ? *byte : rest.front();
         rest.remove_prefix(decodes ? 3 : 1);
     }

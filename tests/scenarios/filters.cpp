@@ -126,14 +126,25 @@ TEST_CASE("only a GET or HEAD of the route is refused, and it costs no fetch", "
 TEST_CASE("an id in a path is percent-decoded once", "[filters]") {
     Origin origin(found);
     Proxy proxy(origin, users);
-    load(proxy, "ann lee\nzoë\na/b\n100%\na+b\nann@site.test");
+    load(proxy, "ann lee\nzoë\na/b\n100%\na+b\nann@site.test\nx%2Fy");
 
-    for (const std::string id :
-         {"ann%20lee", "zo%C3%AB", "zo%c3%ab", "a%2Fb", "100%25", "a+b", "a%2Bb", "%61nn%40site.test"}) {
+    for (const std::string id : {"ann%20lee", "zo%C3%AB", "zo%c3%ab", "a%2Fb", "100%25", "a+b", "a%2Bb",
+                                 "%61nn%40site.test", "x%252Fy"}) {
         CAPTURE(id);
         CHECK(passes(proxy, id));
     }
     CHECK_FALSE(passes(proxy, "ann%20leo"));
+}
+
+TEST_CASE("an empty list replaces a filter only if it is meant", "[filters]") {
+    Origin origin(found);
+    Proxy proxy(origin, users);
+    load(proxy, "ann");
+
+    CHECK(proxy.admin().ask({"PUT", "/filters/users", {}, "\r\n"}).status == 400);
+    CHECK(passes(proxy, "ann"));
+    CHECK(proxy.admin().ask({"PUT", "/filters/users?empty=true"}).status == 200);
+    CHECK_FALSE(passes(proxy, "ann"));
 }
 
 TEST_CASE("a list may have CRLF, blank lines and a byte-order mark, in pieces of any size", "[filters]") {

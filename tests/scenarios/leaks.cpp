@@ -150,3 +150,15 @@ TEST_CASE("late replies from Redis never answer another request", "[leaks]") {
 
     CHECK(crowd.collect().bodies() == Tally{{"/b", 10}});
 }
+
+TEST_CASE("what a passed request got for its own spelling of the host is not stored for others", "[leaks]") {
+    Origin origin([](Exchange& exchange) {
+        exchange.respond(exchange.number == 1 ? marked("no-store")
+                                              : cacheable(exchange.request.header("Host")));
+    });
+    Proxy proxy(origin);
+    proxy.get("/");
+
+    CHECK(proxy.get("/", {{"Host", "SITE.test"}}).body == "SITE.test");
+    CHECK(proxy.get("/").body == site);
+}

@@ -244,6 +244,21 @@ TEST_CASE("purges from before, during and after a change hold however it ends", 
     CHECK(fleet.refetched(latecomer) == 23);  // With /page/10 and /page/11.
 }
 
+TEST_CASE("a node that gets its keys back does not serve what was invalidated meanwhile", "[resharding]") {
+    Deployment fleet(quick_change + "hot_keys: {copies: 1}\n", 60);
+    fleet.change_to("abcd");
+    REQUIRE(outcome(fleet.first) == "completed");
+    fleet.origin.change();
+    for (const std::string& page : fleet.pages) REQUIRE(fleet.first.ask({"POST", page}).status < 400);
+
+    fleet.change_to("abc");
+
+    REQUIRE(outcome(fleet.first) == "completed");
+    const Tally bodies = get_each(fleet.first, fleet.pages).bodies();
+    CHECK(bodies.size() == 1);
+    CHECK_FALSE(bodies.contains("v1"));
+}
+
 TEST_CASE("a purge holds on new nodes even if its entries come back", "[resharding][purge]") {
     Deployment fleet;
     std::map<std::string, std::string> dumps;

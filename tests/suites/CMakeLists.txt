@@ -9,6 +9,7 @@ function(add_suite name)
 endfunction()
 
 add_suite(conformance)
+add_suite(dashboard LABELS full)
 add_suite(django LABELS full)
 add_suite(example LABELS full)
 add_suite(wordpress LABELS full)

@@ -37,8 +37,8 @@ class Process:
             time.sleep(0.05)
         return result
 
-    def logged_port(self):
-        line = self.until(lambda: re.search(rf"[Ll]istening on http://{LOOPBACK}:(\d+)\D", self.log()))
+    def logged_port(self, listener="[Ll]istening"):
+        line = self.until(lambda: re.search(rf"{listener} on http://{LOOPBACK}:(\d+)\D", self.log()))
         return int(line[1])
 
     def stop(self):
@@ -62,10 +62,10 @@ class Lab(contextlib.ExitStack):
 
     def start_levee(self, origin_port, *flags):
         """Returns its port. A sanitizer's finding fails the test when the lab closes."""
-        levee = self.start([os.environ["LEVEE_BINARY"], *flags, "--origin", f"{LOOPBACK}:{origin_port}",
-                            "--listen", f"{LOOPBACK}:0", "--admin", f"{LOOPBACK}:0"])
-        self.callback(expect_clean_exit, levee)
-        return levee.logged_port()
+        self.levee = self.start([os.environ["LEVEE_BINARY"], *flags, "--origin", f"{LOOPBACK}:{origin_port}",
+                                 "--listen", f"{LOOPBACK}:0", "--admin", f"{LOOPBACK}:0"])
+        self.callback(expect_clean_exit, self.levee)
+        return self.levee.logged_port()
 
 
 def expect_clean_exit(process):
