@@ -72,6 +72,7 @@ std::vector<Value> Value::items() const {
     if (is_nothing() || (is_text() && text("").empty())) return {};
     if (node_->kind != Node::Kind::list) return {*this};
     std::vector<Value> items;
+    items.reserve(node_->children.size());
     for (const Node* item : node_->children) {
         items.push_back({*item, file_, item->line, fmt::format("{}[{}]", path_, items.size())});
     }

@@ -110,6 +110,7 @@ private:
 
     Task<> on_each_node(Task<> (Reconciliation::*step)(Node&, Side&)) {
         std::vector<Task<>> steps;
+        steps.reserve(sides_.size());
         for (auto& [node, side] : sides_) steps.push_back((this->*step)(*node, side));
         co_await net::all_of(steps);
     }

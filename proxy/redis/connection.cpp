@@ -65,7 +65,9 @@ std::string& Connection::begin_command(const Sent& sent) {
 }
 
 void Connection::close_if_idle() {
-    if (reading_ && owed_.empty()) stream_.interrupt();
+    if (!reading_ || !owed_.empty()) return;
+    reading_ = false;
+    stream_.interrupt();
 }
 
 void Connection::greet() {
@@ -96,11 +98,19 @@ Task<> Connection::serve() {
     Task<> writing = write_commands();
     writing.start();
     const std::string why = co_await read_replies();
-    reading_ = false;
+    const bool was_idle = !std::exchange(reading_, false);
     stream_.close();
     unsent_signal_.wake();
     co_await writing;
+    if (!was_idle || owed_.empty()) co_return close(why);
+
+    // Commands have come while it was being closed for idleness. None has left, so they go on a new one.
+    const std::string commands = std::exchange(unsent_, {});
+    const std::deque<Owed> waiting = std::exchange(owed_, {});
     close(why);
+    open();
+    unsent_ += commands;
+    owed_.insert(owed_.end(), waiting.begin(), waiting.end());
 }
 
 Task<> Connection::write_commands() {

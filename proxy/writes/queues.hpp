@@ -10,7 +10,7 @@ public:
     Consumer(Writer& writer, WriteNode& node) : writer_(writer), node_(node) {}
 
     /// Starts the deliveries that are due.
-    Task<> take(Backlog queue);
+    Task<> take(Backlog backlog);
 
 private:
     struct Taken : Event {

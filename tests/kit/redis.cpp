@@ -62,6 +62,7 @@ Reply Redis::command(const Arguments& words) const {
 std::vector<std::string> Redis::keys(const std::string& pattern) const {
     Reply reply = command({"KEYS", pattern});
     std::vector<std::string> names;
+    names.reserve(reply.items.size());
     for (Reply& item : reply.items) names.push_back(std::move(item.text));
     return names;
 }

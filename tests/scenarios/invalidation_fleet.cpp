@@ -138,6 +138,7 @@ TEST_CASE("a snapshot does not bring back what a POST took", "[invalidation][fle
     Proxy proxy(origin, {redis.node()}, memory_off);
     proxy.get("/");
     redis.await_entries(1);
+    REQUIRE(eventually([&] { return redis.leases().empty(); }));
     redis.command({"SAVE"});
     proxy.ask({"POST", "/"});
 

@@ -525,6 +525,7 @@ private:
 
     std::vector<EntryRef> expect_fetches_to_live() {
         std::vector<EntryRef> entries;
+        entries.reserve(running_.size());
         for (const Proxy* proxy : running_)
             entries.push_back(make_entry(below(pages.size()), proxy->table.mark()));
         expect(clear_everywhere(entries), "a fetch in the calm was born dead");

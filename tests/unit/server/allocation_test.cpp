@@ -11,8 +11,9 @@
 #include "server/workers.hpp"
 
 // g++ does not ship the header that declares it.
-extern "C" int __sanitizer_install_malloc_and_free_hooks(  // NOLINT(bugprone-reserved-identifier)
-    void (*on_malloc)(const volatile void*, std::size_t), void (*on_free)(const volatile void*));
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(const volatile void*, std::size_t),
+                                                         void (*on_free)(const volatile void*));
 
 namespace levee::server {
 namespace {
