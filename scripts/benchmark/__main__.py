@@ -6,18 +6,22 @@ import dataclasses
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from .contenders import PEERS, Levee
-from .cost import LOAD_CPU, SERVER_CPU
-from .lab import Void
-from .report import table
-from .row import Plan
-from .rows import ROWS
+from .chart import MAIN_ROWS, chart
+from .contenders import Contender, Levee
+from .lab import LOAD_CPU, SERVER_CPU, Void
+from .peers import PEERS
+from .report import markdown, table
+from .row import Plan, Result
+from .rows import GROUPS, ROWS
+from .targets import verdicts
 
 ROOT = Path(__file__).resolve().parents[2]
 CONTENDERS = [Levee.name, *(peer.name for peer in PEERS)]
@@ -38,20 +42,45 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def row_names(text: str) -> list[str]:
+    names = some_of([*GROUPS, *ROWS])(text)
+    return list(dict.fromkeys(row for name in names for row in GROUPS.get(name, [name])))
+
+
+def output_file(text: str) -> Path:
+    """Checked now, so that a long run does not end in an error."""
+    file = Path(text).resolve()
+    if file.is_dir() or not os.access(file.parent, os.W_OK):
+        raise argparse.ArgumentTypeError(f"cannot write {file}")
+    return file
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter,
-        epilog="rows:\n" + "\n".join(f"  {name:<12}{row.title}" for name, row in ROWS.items()))
+        epilog="\n".join(
+            f"rows of the group {group}:\n" + "".join(f"  {name:<12}{rows[name].title}\n" for name in rows)
+            for group, rows in GROUPS.items()))
     add = parser.add_argument
-    add("--rows", type=some_of(ROWS), default=list(ROWS), metavar="A,B", help="default: all")
+    add("--rows", type=row_names, default=list(ROWS), metavar="A,B", help="rows or groups; default: all")
     add("--contenders", type=some_of(CONTENDERS), default=CONTENDERS, metavar="A,B",
         help=f"default: {','.join(CONTENDERS)}")
     add("--rounds", type=positive, default=5, help="of the rows that repeat; default: 5")
     add("--seconds", type=positive, default=3, help="of one turn in a CPU row; default: 3")
-    add("--entries", type=positive, default=1_000_000, help="that the sweep row purges; default: 1000000")
-    add("--levee", type=Path, metavar="PATH", help="measure this program, and build none")
+    add("--entries", type=positive, default=1_000_000, help="in the rows of many keys; default: 1000000")
+    add("--levee", type=Path, action="append", metavar="PATH",
+        help="measure this program, and build none; further ones take turns with it as levee2 and so on")
     add("--json", action="store_true", help="print JSON; the tables go to standard error")
-    return parser.parse_args()
+    add("--markdown", type=output_file, metavar="FILE", help="write the tables in Markdown too")
+    add("--chart", type=output_file, metavar="FILE", help=f"draw the rows {','.join(MAIN_ROWS)} as SVG")
+    add("--profile", type=output_file, metavar="FILE",
+        help="end a CPU row with an uncounted turn of Levee under perf record -g; FILE.ROW for several rows")
+    options = parser.parse_args()
+    if options.profile and not shutil.which("perf"):
+        parser.error("--profile needs perf")
+    if options.chart and not set(options.rows) & set(MAIN_ROWS):
+        parser.error(f"--chart needs one of the rows {','.join(MAIN_ROWS)}")
+    return options
 
 
 def build_levee() -> Path:
@@ -67,13 +96,23 @@ async def measure(options: argparse.Namespace, plan: Plan) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
 
-    results = {}
+    results, rows = dict[str, Result](), {}
     for name in options.rows:
-        results[name] = await ROWS[name].measure(plan)
-        print(table(ROWS[name].title, results[name]), file=sys.stderr if options.json else None, flush=True)
+        profile = options.profile
+        if profile and len(options.rows) > 1:
+            profile = profile.with_name(f"{profile.name}.{name}")
+        started = time.monotonic()
+        result = results[name] = await ROWS[name].measure(dataclasses.replace(plan, profile=profile))
+        took = time.monotonic() - started
+        print(table(name, result, took), file=sys.stderr if options.json else None, flush=True)
+        targets = [dataclasses.asdict(verdict) for verdict in verdicts(name, result)]
+        rows[name] = {"title": ROWS[name].title, **dataclasses.asdict(result), "targets": targets}
     if options.json:
-        rows = {name: {"title": ROWS[name].title, **dataclasses.asdict(r)} for name, r in results.items()}
         print(json.dumps({"rounds": plan.rounds, "seconds": plan.seconds, "rows": rows}, indent=2))
+    if options.markdown:
+        options.markdown.write_text(markdown(results))
+    if options.chart:
+        options.chart.write_text(chart(results))
     return 1 if any(result.void for result in results.values()) else 0
 
 
@@ -84,9 +123,12 @@ def main() -> int:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
-    contenders = [peer for peer in PEERS if peer.name in options.contenders]
+    contenders: list[Contender] = [peer for peer in PEERS if peer.name in options.contenders]
     if Levee.name in options.contenders:
-        contenders.insert(0, Levee((options.levee or build_levee()).resolve()))
+        contenders[:0] = [
+            Levee(program.resolve(), name=f"{Levee.name}{number if number > 1 else ''}")
+            for number, program in enumerate(options.levee or [build_levee()], start=1)
+        ]
     plan = Plan(contenders, options.rounds, options.seconds, options.entries)
     try:
         return asyncio.run(measure(options, plan))

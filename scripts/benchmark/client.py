@@ -52,7 +52,9 @@ async def read_head(reader: asyncio.StreamReader) -> tuple[list[str], dict[str, 
 
 async def read_response(reader: asyncio.StreamReader) -> Response:
     first, fields = await read_head(reader)
-    if "transfer-encoding" in fields:
+    if first[1] == "304":
+        body = b""
+    elif "transfer-encoding" in fields:
         body = b""
         while size := int(await reader.readuntil(b"\r\n"), 16):
             body += (await reader.readexactly(size + 2))[:-2]

@@ -1,5 +1,6 @@
-"""How each proxy is configured and started."""
+"""What a row asks of a proxy, and how Levee is configured for it."""
 
+import enum
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,11 +9,32 @@ from pathlib import Path
 
 from .client import get
 from .lab import LOOPBACK, Lab, Process, free_port
-from .nginx import nginx_command
 from .redis import Node
 
 # Levee answers this itself. The peers pass it to the origin, which answers it too.
 HEALTH = "/.levee/health"
+PREFIX = "/item/"
+ROUTES = [*(f"/section{index}/" for index in range(199)), PREFIX]  # Each names itself in X-Route.
+IDLE_CONNECTIONS = 10_000
+
+
+class Need(enum.Flag):
+    """What a proxy has to be set up for, or may be unable to do."""
+
+    NOTHING = 0
+    ACCESS_LOG = enum.auto()  # Into the file that takes its output.
+    COMPRESSION = enum.auto()
+    COOKIES = enum.auto()
+    IDLERS = enum.auto()
+    MANY_URLS = enum.auto()
+    PURGES = enum.auto()
+    RANGES = enum.auto()
+    REDIS = enum.auto()
+    ROUTES = enum.auto()
+    TLS = enum.auto()
+    UPLOADS = enum.auto()
+    VARY = enum.auto()
+    WEBSOCKETS = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -26,6 +48,18 @@ class Setup:
     cpu: int | None = None  # One worker on this CPU, in place of the default workers.
     tuning: str = ""
     certificate: Path | None = None  # With its key. It opens the secure port.
+    needs: Need = Need.NOTHING
+    storage: int | None = None  # Bytes of cache.
+    workers: int | None = None
+
+    def worker_count(self) -> int | None:
+        return self.workers if self.cpu is None else 1
+
+    def connections(self) -> int:
+        return 4096 + (IDLE_CONNECTIONS if Need.IDLERS in self.needs else 0)
+
+    def pick(self, settings: dict[Need, str]) -> str:
+        return "\n".join(text for need, text in settings.items() if need in self.needs)
 
 
 @dataclass(frozen=True)
@@ -48,8 +82,7 @@ class Proxy:
 
 class Contender(ABC):
     name: str
-    reads_redis = False
-    speaks_tls = True
+    lacks = Need.NOTHING
     # Settings that help with some work and hurt with other. A trial picks the cheapest for each row.
     tunings: Sequence[str] = ("",)
 
@@ -57,8 +90,14 @@ class Contender(ABC):
     def command(self, setup: Setup, ports: Ports, folder: Path) -> list[str]:
         """Writes the configuration into the folder, and returns the command that runs it."""
 
+    def can(self, needs: Need) -> bool:
+        return not needs & self.lacks
+
+    def folder(self, lab: Lab, setup: Setup) -> Path:
+        return lab.folder(self.name)
+
     async def start(self, lab: Lab, setup: Setup) -> Proxy:
-        ports, folder = Ports(), lab.folder(self.name)
+        ports, folder = Ports(), self.folder(lab, setup)
         process = lab.spawn(self.command(setup, ports, folder), folder, setup.cpu)
         proxy = Proxy(ports.public, ports.admin, ports.secure, process)
         await process.until(proxy.is_ready)
@@ -68,8 +107,7 @@ class Contender(ABC):
 @dataclass
 class Levee(Contender):
     program: Path
-    name = "levee"
-    reads_redis = True
+    name: str = field(default="levee", kw_only=True)
 
     def command(self, setup: Setup, ports: Ports, folder: Path) -> list[str]:
         config: dict[str, object] = {
@@ -77,8 +115,20 @@ class Levee(Contender):
             "admin": {"listen": f"{LOOPBACK}:{ports.admin}"},
             "origin": f"http://{LOOPBACK}:{setup.origin}",
         }
-        if setup.cpu is not None:
-            config["workers"] = 1
+        if setup.worker_count():
+            config["workers"] = setup.worker_count()
+        if setup.storage:
+            config["memory"] = {"size": f"{setup.storage}B"}
+        if Need.ACCESS_LOG in setup.needs:
+            config["access_log"] = {"path": "log", "format": "combined"}
+        if Need.IDLERS in setup.needs:
+            config["clients"] = {"idle_timeout": "1h"}
+        if Need.PURGES in setup.needs:
+            config["purge"] = {"allow": LOOPBACK}
+        if Need.ROUTES in setup.needs:
+            config["routes"] = [
+                {"path": path + "*", "response_headers": {"set": {"X-Route": path}}} for path in ROUTES
+            ]
         if setup.certificate:
             config["tls"] = {"listen": f"{LOOPBACK}:{ports.secure}", "certificate": str(setup.certificate)}
         if not setup.memory:
@@ -90,101 +140,3 @@ class Levee(Contender):
             ]}
         (folder / "levee.yaml").write_text(json.dumps(config, indent=2))  # JSON is YAML.
         return [str(self.program), "--config", "levee.yaml"]
-
-
-class Nginx(Contender):
-    name = "nginx"
-    reads_redis = True
-    tunings = ("sendfile off; output_buffers 2 512k;", "sendfile on; tcp_nopush on;")
-
-    def command(self, setup: Setup, ports: Ports, folder: Path) -> list[str]:
-        main = f"worker_processes {'auto' if setup.cpu is None else 1};"
-        if not setup.memory:
-            modules = ("ndk_http_module", "ngx_http_lua_module")
-            main = "".join(f"load_module /usr/lib/nginx/modules/{name}.so;" for name in modules) + main
-            script = Path(__file__).with_name("nginx_redis.lua").read_text()
-            serve = f"content_by_lua_block {{ local port = {setup.redis[0].port}\n{script} }}"
-        elif setup.cacheable:
-            serve = "proxy_pass http://origin; proxy_cache cache; proxy_cache_lock on;"
-        else:
-            serve = "proxy_pass http://origin;"
-        tls = f"""
-            listen {LOOPBACK}:{ports.secure} ssl http2;
-            ssl_protocols TLSv1.3;
-            ssl_certificate {setup.certificate};
-            ssl_certificate_key {setup.certificate};
-        """
-        return nginx_command(folder, main=main, http=f"""
-            {setup.tuning}
-            proxy_cache_path cache keys_zone=cache:16m inactive=1h use_temp_path=off;
-            proxy_http_version 1.1;
-            proxy_set_header Connection "";
-            upstream origin {{
-                server {LOOPBACK}:{setup.origin};
-                keepalive 256;
-                keepalive_requests 1000000000;
-            }}
-            server {{
-                listen {LOOPBACK}:{ports.public};
-                {tls if setup.certificate else ""}
-                location / {{ {serve} }}
-                location /origin/ {{ internal; proxy_pass http://origin/; }}
-            }}
-        """)
-
-
-class Varnish(Contender):
-    name = "varnish"
-    speaks_tls = False
-    # Its log cannot be turned off, but the records that every request writes can.
-    unlogged = (
-        "ReqHeader ReqUnset RespHeader RespUnset BereqHeader BerespHeader Timestamp VCL_call VCL_return "
-        "ReqStart ReqMethod ReqURL ReqProtocol RespProtocol RespStatus RespReason ReqAcct Hit Filters"
-    )
-
-    def command(self, setup: Setup, ports: Ports, folder: Path) -> list[str]:
-        vcl = folder / "varnish.vcl"
-        vcl.write_text(f"""
-            vcl 4.1;
-            backend origin {{ .host = "{LOOPBACK}"; .port = "{setup.origin}"; }}
-            {"" if setup.cacheable else "sub vcl_recv { return (pass); }"}
-        """)
-        return [
-            "varnishd", "-F", "-j", "none", "-T", "none", "-n", str(folder / "state"), "-f", str(vcl),
-            "-a", f"{LOOPBACK}:{ports.public}", "-s", "malloc,256m",
-            "-p", "thread_pools=1", "-p", "thread_pool_min=200",
-            "-p", "vsl_mask=" + ",".join(f"-{record}" for record in self.unlogged.split()),
-        ]
-
-
-class Haproxy(Contender):
-    name = "haproxy"
-    tunings = ("tune.bufsize 16384", "tune.bufsize 524288")
-
-    def command(self, setup: Setup, ports: Ports, folder: Path) -> list[str]:
-        tls = f"bind {LOOPBACK}:{ports.secure} ssl crt {setup.certificate} alpn h2,http/1.1"
-        (folder / "haproxy.cfg").write_text(f"""
-            global
-                maxconn 2048
-                {"" if setup.cpu is None else "nbthread 1"}
-                {setup.tuning}
-            cache responses
-                total-max-size 256
-                max-object-size 16000000
-                max-age 3600
-            listen proxy
-                mode http
-                bind {LOOPBACK}:{ports.public}
-                {tls if setup.certificate else ""}
-                timeout connect 5s
-                timeout client 60s
-                timeout server 60s
-                http-reuse always
-                {"http-request cache-use responses" if setup.cacheable else ""}
-                {"http-response cache-store responses" if setup.cacheable else ""}
-                server origin {LOOPBACK}:{setup.origin}
-        """.rstrip(" "))
-        return ["haproxy", "-db", "-f", "haproxy.cfg"]
-
-
-PEERS = (Nginx(), Varnish(), Haproxy())

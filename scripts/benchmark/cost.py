@@ -1,102 +1,169 @@
 """CPU time a request. Requests a second would measure wrk, which is slower than the servers."""
 
+import asyncio
+import shutil
 import statistics
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from . import h2load, wrk
-from .client import get_all
-from .contenders import Contender, Levee, Proxy, Setup
-from .lab import Lab, Void
-from .origins import LONG_LIVED, FastOrigin
+from . import h2load
+from .contenders import Contender, Levee, Need, Proxy, Setup
+from .idlers import check_idlers, park_idlers
+from .lab import LOAD_CPU, SERVER_CPU, Lab, Void
+from .origins import Origin
 from .redis import start_nodes
-from .row import Plan, Result
+from .row import Figures, Plan, Result
+from .work import FEW_URLS, Scattered, Work
 
-SERVER_CPU = 0
-LOAD_CPU = 1  # wrk, the origin and Redis.
-PREFIX = "/item/"
+CPU = "CPU µs a request"
+IDLE_BYTES = "resident bytes an idle connection"
+
+
+@dataclass(frozen=True)
+class Turn:
+    requests: int
+    fetches: int
+    microseconds: float  # A request.
+    user_ticks: int
+    system_ticks: int
+
+
+@dataclass
+class Entrant:
+    contender: Contender
+    proxy: Proxy
+    tuning: str
+    turns: list[Turn] = field(default_factory=list)
+    figures: Figures = field(default_factory=dict)
+
+
+def column(name: str, workers: int) -> str:
+    return name if workers == 1 else f"{name} x{workers}"
+
+
+async def take_turn(work: Work, proxy: Proxy, origin: Origin, seconds: int) -> Turn:
+    process = proxy.process
+    earlier_fetches = await origin.fetch_count()
+    (user, system), before = process.cpu_ticks(), process.cpu_nanoseconds()
+    requests = await work.load(proxy, seconds)
+    after, (later_user, later_system) = process.cpu_nanoseconds(), process.cpu_ticks()
+    fetches = await origin.fetch_count() - earlier_fetches
+    if not work.allows(fetches, requests):
+        raise Void(f"{fetches} of {requests} requests reached the origin")
+    await work.check_turn(proxy, origin)
+    nanoseconds = sum(spent - before.get(pid, 0) for pid, spent in after.items())
+    return Turn(requests, fetches, nanoseconds / requests / 1000, later_user - user, later_system - system)
 
 
 @dataclass(frozen=True)
 class Cost:
-    title: str
-    size: int
-    urls: int
-    cacheable: bool = True
-    memory: bool = True  # If not, hits come from Redis.
-    tls: Sequence[str] = ()  # Options for h2load, which then takes the place of wrk.
+    """The row of one kind of work: each contender is filled once, and then they take turns."""
+
+    work: Work
+
+    @property
+    def title(self) -> str:
+        return self.work.title
 
     async def measure(self, plan: Plan) -> Result:
-        result = Result()
+        work = replace(self.work, urls=plan.entries) if isinstance(self.work, Scattered) else self.work
+        result, entrants = Result(), dict[str, Entrant]()
         with Lab() as lab:
-            origin = FastOrigin(self.size, LONG_LIVED if self.cacheable else "no-store")
-            await origin.start(lab, LOAD_CPU)
-            redis = [] if self.memory else await start_nodes(lab, [1], LOAD_CPU)
-            certificate = h2load.make_certificate(lab.folder("tls")) if self.tls else None
-            setup = Setup(origin.port, redis, self.memory, self.cacheable, SERVER_CPU, "", certificate)
-
-            proxies = {}
+            origin = await work.start_origin(lab)
             for contender in plan.contenders:
-                if (self.memory or contender.reads_redis) and (contender.speaks_tls or not self.tls):
-                    with result.voiding(contender.name):
-                        best = await self.at_its_best(lab, contender, setup, origin)
-                        proxies[contender.name], result.tunings[contender.name] = best
+                for workers in work.workers if contender.can(work.needs) else ():
+                    with result.voiding(name := column(contender.name, workers)):
+                        setup = await set_up(lab, work, origin, workers)
+                        entrants[name] = await enter(lab, work, contender, setup, origin)
 
-            costs: dict[str, list[float]] = {name: [] for name in proxies}
             for _ in range(plan.rounds):
-                for name in [name for name in proxies if name not in result.void]:
-                    with result.voiding(name):
-                        costs[name].append(await self.cost(proxies[name], origin, plan.seconds))
+                for name, entrant in entrants.items():
+                    if name not in result.void:
+                        with result.voiding(name):
+                            entrant.turns.append(await take_turn(work, entrant.proxy, origin, plan.seconds))
 
-        summarise({name: rounds for name, rounds in costs.items() if name not in result.void}, result)
+            for name, entrant in entrants.items():
+                if name not in result.void:
+                    with result.voiding(name):
+                        await check_needs(work, entrant)
+                        if plan.profile and isinstance(entrant.contender, Levee):
+                            await profile(work, entrant.proxy, plan.seconds, profile_of(name, plan.profile))
+                        summarise(name, entrant, result)
         return result
 
-    async def at_its_best(
-        self, lab: Lab, contender: Contender, setup: Setup, origin: FastOrigin
-    ) -> tuple[Proxy, str]:
-        """Fills and tries a proxy for each tuning, and keeps the cheapest. The trial is its warm-up too."""
-        trials = []
-        for tuning in contender.tunings:
-            proxy = await contender.start(lab, replace(setup, tuning=tuning))
-            await self.fill(proxy)
-            trials.append((await self.cost(proxy, origin, seconds=1), proxy, tuning))
-        (_, best, tuning), *others = sorted(trials, key=lambda trial: trial[0])
-        for _, other, _ in others:
-            other.process.kill()
-        return best, tuning
 
-    def targets(self) -> list[str]:
-        return [f"{PREFIX}{index}" for index in range(self.urls)]
-
-    async def fill(self, proxy: Proxy) -> None:
-        for _ in range(2):  # A cache may admit a URL only on its second request.
-            if self.tls:
-                await h2load.load(proxy.secure, self.targets(), self.size, [f"--requests={self.urls}"], None)
-            else:
-                await get_all(proxy.port, self.targets(), self.size)
-
-    async def load(self, proxy: Proxy, seconds: int) -> int:
-        if not self.tls:
-            return await wrk.load(proxy.port, PREFIX, self.urls, self.size, seconds, LOAD_CPU)
-        options = [*self.tls, f"--duration={seconds}"]
-        return await h2load.load(proxy.secure, self.targets(), self.size, options, LOAD_CPU)
-
-    async def cost(self, proxy: Proxy, origin: FastOrigin, seconds: int) -> float:
-        """One turn, in microseconds a request."""
-        earlier_fetches = await origin.fetch_count()
-        before = proxy.process.cpu_nanoseconds()
-        requests = await self.load(proxy, seconds)
-        after = proxy.process.cpu_nanoseconds()
-        fetches = await origin.fetch_count() - earlier_fetches
-        if fetches > 0 if self.cacheable else fetches < requests:
-            raise Void(f"{fetches} of {requests} requests reached the origin")
-        return sum(spent - before.get(pid, 0) for pid, spent in after.items()) / requests / 1000
+async def set_up(lab: Lab, work: Work, origin: Origin, workers: int) -> Setup:
+    """Several workers are not pinned, so they may share a CPU with the load."""
+    redis = await start_nodes(lab, [1], LOAD_CPU) if Need.REDIS in work.needs else []
+    return Setup(
+        origin.port, redis, not redis, work.cacheable, SERVER_CPU if workers == 1 else None,
+        certificate=h2load.make_certificate(lab.folder("tls")) if Need.TLS in work.needs else None,
+        needs=work.needs, storage=work.storage, workers=workers)
 
 
-def summarise(costs: dict[str, list[float]], result: Result) -> None:
-    medians = {name: statistics.median(rounds) for name, rounds in costs.items()}
-    for name, rounds in costs.items():
-        figures = {"CPU µs a request": medians[name], "best round": min(rounds), "worst round": max(rounds)}
-        if Levee.name in medians:
-            figures["times Levee's"] = medians[name] / medians[Levee.name]
-        result.figures[name] = figures
+async def enter(lab: Lab, work: Work, contender: Contender, setup: Setup, origin: Origin) -> Entrant:
+    """Starts a proxy for each tuning, and keeps the one that is cheapest in a trial on few URLs."""
+    trial = replace(work, urls=min(work.urls, FEW_URLS))
+    entrants = []
+    for tuning in contender.tunings:
+        entrant = Entrant(contender, await contender.start(lab, replace(setup, tuning=tuning)), tuning)
+        await trial.fill(entrant.proxy)
+        contested = len(contender.tunings) > 1
+        cost = (await take_turn(trial, entrant.proxy, origin, 1)).microseconds if contested else 0
+        entrants.append((cost, entrant))
+    best, *others = (entrant for _, entrant in sorted(entrants, key=lambda pair: pair[0]))
+    for other in others:
+        other.proxy.process.kill()
+    if trial.urls < work.urls:
+        await work.fill(best.proxy)
+    if Need.IDLERS in work.needs:
+        best.figures[IDLE_BYTES] = round(await park_idlers(lab, best.proxy, work.size))
+    return best
+
+
+async def check_needs(work: Work, entrant: Entrant) -> None:
+    if Need.IDLERS in work.needs:
+        check_idlers(entrant.proxy)
+    if Need.ACCESS_LOG in work.needs:
+        await asyncio.sleep(0.3)  # For the last buffer.
+        with entrant.proxy.process.log.open("rb") as log:
+            lines = sum(1 for _ in log)
+        if lines < 0.99 * (requests := sum(turn.requests for turn in entrant.turns)):
+            raise Void(f"it logged {lines} of {requests} requests")
+
+
+def profile_of(name: str, file: Path) -> Path:
+    return file if name == Levee.name else file.with_name(f"{file.name}.{name.replace(' ', '-')}")
+
+
+async def profile(work: Work, proxy: Proxy, seconds: int, file: Path) -> None:
+    """A last turn under perf. It is not counted, as sampling costs the proxy time."""
+    with Lab() as lab:
+        pid, folder = str(proxy.process.popen.pid), lab.folder("perf")
+        command = ["perf", "record", "-g", "-o", "data", "-p", pid, "--", "sleep", str(seconds + 1)]
+        perf = lab.spawn(command, folder, LOAD_CPU)
+        await work.load(proxy, seconds + 1)
+        if await asyncio.to_thread(perf.popen.wait) != 0:
+            raise Void(f"perf failed: {perf.log.read_text()[-500:]}")
+        shutil.move(folder / "data", file)
+
+
+def summarise(name: str, entrant: Entrant, result: Result) -> None:
+    turns = entrant.turns
+    costs = [turn.microseconds for turn in turns]
+    median = statistics.median(costs)
+    figures = result.figures[name] = {CPU: median, "best round": min(costs), "worst round": max(costs)}
+    if Levee.name in result.figures:
+        figures["times Levee's"] = median / result.figures[Levee.name][CPU]
+    requests, fetches = sum(turn.requests for turn in turns), sum(turn.fetches for turn in turns)
+    if 0 < fetches < requests:
+        figures["% fetched"] = 100 * fetches / requests
+    figures |= entrant.figures
+
+    user, system = sum(turn.user_ticks for turn in turns), sum(turn.system_ticks for turn in turns)
+    user_share = user / max(1, user + system)
+    result.tunings[name] = entrant.tuning
+    result.details[name] = {
+        "user µs": median * user_share, "system µs": median * (1 - user_share), "rounds": costs,
+        "requests": requests,
+    }

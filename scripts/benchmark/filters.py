@@ -87,9 +87,4 @@ async def refusals(proxy: Proxy, ids: range) -> int:
 
 
 async def stored_size(node: Node) -> int:
-    async with connect(node.port) as connection:
-        connection.writer.write(b"MEMORY USAGE levee:filter:1:users SAMPLES 0\r\n")
-        reply = await connection.reader.readuntil(b"\r\n")
-    if not reply.startswith(b":"):
-        raise Void(f"{node.name} does not hold the filter")
-    return int(reply[1:])
+    return await node.integer("MEMORY USAGE levee:filter:1:users SAMPLES 0")

@@ -2,14 +2,17 @@
 
 from pathlib import Path
 
+LUA_MODULES = "".join(
+    f"load_module /usr/lib/nginx/modules/{name}.so;" for name in ("ndk_http_module", "ngx_http_lua_module"))
 
-def nginx_command(folder: Path, http: str, main: str = "") -> list[str]:
+
+def nginx_command(folder: Path, http: str, main: str = "", connections: int = 4096) -> list[str]:
     temp_paths = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     (folder / "nginx.conf").write_text(f"""
         {main}
         daemon off;
         pid nginx.pid;
-        events {{ worker_connections 4096; }}
+        events {{ worker_connections {connections}; }}
         http {{
             {" ".join(f"{name}_temp_path {name};" for name in temp_paths)}
             access_log off;

@@ -1,19 +1,43 @@
-"""The two backends: a fast one for load, and a scripted one that notes every fetch."""
+"""Two backends: a fast one for load, and a scripted one that notes every fetch."""
 
 import asyncio
 import contextlib
+import gzip
 import os
+import random
+import string
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from email.utils import formatdate
+from typing import Protocol
 
 from .client import Response, get, read_head
-from .contenders import HEALTH
+from .contenders import HEALTH, PREFIX
 from .lab import FAILURES, LOOPBACK, Lab, free_port
-from .nginx import nginx_command
+from .nginx import LUA_MODULES, nginx_command
 
 LONG_LIVED = "public, max-age=3600"
 FORMS = "/form/"  # Where the fast origin takes a POST.
+MODIFIED = 1_700_000_000
+
+
+class Origin(Protocol):
+    port: int
+
+    async def fetch_count(self) -> int: ...
+
+
+def prose(size: int) -> bytes:
+    """Text that compresses about as well as a page does."""
+    chance = random.Random(0)
+    words = ["".join(chance.choices(string.ascii_lowercase, k=chance.randint(2, 9))) for _ in range(200)]
+    return " ".join(chance.choices(words, k=size // 2)).encode()[:size]
+
+
+def etag(size: int) -> str:
+    """That of the fast origin's body."""
+    return f'"{MODIFIED:x}-{size:x}"'
 
 
 @dataclass
@@ -24,16 +48,42 @@ class FastOrigin:
     cache_control: str
     port: int = field(default_factory=free_port)
     own_requests: int = 0
+    text: bool = False  # The body is a page, which it sends gzipped to those who ask.
+    vary: bool = False  # On the two fields that HAProxy can vary on.
+    upload: int = 0  # The size that it takes a request's body to have, at any path.
+    texts: Sequence[int] = ()  # Sizes of the uncompressed pages at /text/...?size=SIZE.
+    blobs: Sequence[int] = ()  # Likewise of random bytes, at /blob/...?size=SIZE.
 
     async def start(self, lab: Lab, cpu: int | None = None) -> None:
         folder = lab.folder("origin")
-        (folder / "body").write_bytes(os.urandom(self.size))
-        (folder / "body").chmod(0o644)
-        command = nginx_command(folder, f"""
+        files = {"body": prose(self.size) if self.text else os.urandom(self.size)}
+        files |= {"body.gz": gzip.compress(files["body"])} if self.text else {}
+        files |= {f"text{size}": prose(size) for size in self.texts}
+        files |= {f"blob{size}": os.urandom(size) for size in self.blobs}
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+            (folder / name).chmod(0o644)
+            os.utime(folder / name, (MODIFIED, MODIFIED))
+        variants = "add_header Vary Accept-Encoding,Referer; add_header X-Referer $http_referer;"
+        uploads = f"""
+            client_body_buffer_size 1m;
+            location {PREFIX} {{ content_by_lua_block {{
+                ngx.req.read_body()
+                ngx.exit(#ngx.req.get_body_data() == {self.upload} and 204 or 400)
+            }} }}
+        """
+        command = nginx_command(folder, main=LUA_MODULES if self.upload else "", http=f"""
             server {{
                 listen {LOOPBACK}:{self.port};
                 root {folder};
-                location / {{ try_files /body =404; add_header Cache-Control "{self.cache_control}"; }}
+                add_header Cache-Control "{self.cache_control}";
+                {variants if self.vary else ""}
+                {"default_type text/html; gzip_static on; gzip_proxied any;" if self.text else ""}
+                {"gzip_vary on;" if self.text else ""}
+                {uploads if self.upload else ""}
+                location / {{ try_files /body =404; }}
+                location /text/ {{ default_type text/html; try_files /text$arg_size =404; }}
+                location /blob/ {{ try_files /blob$arg_size =404; }}
                 location {FORMS} {{ return 204; }}
                 location = /status {{ stub_status; }}
             }}

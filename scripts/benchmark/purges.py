@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from . import wrk
 from .client import BROWSER, connect, get, get_all
 from .contenders import Levee, Proxy, Setup
-from .cost import LOAD_CPU, SERVER_CPU, Cost
+from .cost import take_turn
 from .fleet import Fleet, until_hot
-from .lab import LOOPBACK, Lab, Void
+from .lab import LOAD_CPU, LOOPBACK, SERVER_CPU, Lab, Void
 from .origins import LONG_LIVED, FastOrigin, answered_at
 from .redis import Node, start_nodes
 from .row import Figures, Plan, spread
 from .traffic import Traffic
+from .workloads import WORKLOADS
 
 SITE = f"http://{BROWSER['Host']}"
 TIMED_PURGES = 300
@@ -135,9 +136,8 @@ async def hot_purge(fleet: Fleet) -> Figures:
 
 
 async def records(lab: Lab, levee: Levee, plan: Plan) -> Figures:
-    hit = Cost("", size=1024, urls=1000)
-    origin = FastOrigin(hit.size, LONG_LIVED)
-    await origin.start(lab, LOAD_CPU)
+    hit = WORKLOADS["hit"]
+    origin = await hit.start_origin(lab)
     plain, laden = [
         await levee.start(lab, Setup(origin.port, await start_nodes(lab, [1], LOAD_CPU), cpu=SERVER_CPU))
         for _ in range(2)
@@ -152,7 +152,8 @@ async def records(lab: Lab, levee: Levee, plan: Plan) -> Figures:
         raise Void("the proxy does not hold 100,000 records")
 
     turns = [
-        [await hit.cost(proxy, origin, plan.seconds) for proxy in (plain, laden)] for _ in range(plan.rounds)
+        [(await take_turn(hit, proxy, origin, plan.seconds)).microseconds for proxy in (plain, laden)]
+        for _ in range(plan.rounds)
     ]
     without, with_records = (statistics.median(costs) for costs in zip(*turns))
     return {

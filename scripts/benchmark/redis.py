@@ -13,13 +13,17 @@ class Node:
     port: int
     process: Process
 
-    async def key_count(self) -> int:
+    async def integer(self, command: str) -> int:
+        """The reply to a command whose words need no quotes."""
         async with connect(self.port) as connection:
-            connection.writer.write(b"DBSIZE\r\n")
+            connection.writer.write(f"{command}\r\n".encode())
             reply = await connection.reader.readuntil(b"\r\n")
         if not reply.startswith(b":"):
-            raise Void(f"DBSIZE answered {reply!r}")
+            raise Void(f"{self.name} answered {command} with {reply!r}")
         return int(reply[1:])
+
+    async def key_count(self) -> int:
+        return await self.integer("DBSIZE")
 
     async def is_ready(self) -> bool:
         return await self.key_count() == 0

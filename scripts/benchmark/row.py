@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from .contenders import Contender, Levee
@@ -17,6 +18,7 @@ class Plan:
     rounds: int
     seconds: int
     entries: int
+    profile: Path | None = None
 
 
 @dataclass
@@ -26,6 +28,8 @@ class Result:
     figures: dict[str, Figures] = field(default_factory=dict)
     void: dict[str, str] = field(default_factory=dict)
     tunings: dict[str, str] = field(default_factory=dict)
+    # For the JSON alone.
+    details: dict[str, dict[str, object]] = field(default_factory=dict)
 
     @contextlib.contextmanager
     def voiding(self, name: str) -> Iterator[None]:

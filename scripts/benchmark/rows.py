@@ -4,20 +4,14 @@ from .cost import Cost
 from .faults import frozen_node, takeover
 from .filters import absent_ids
 from .fleet import Scenario, balance, expiry, hot_key, jitter, stampede
-from .h2load import HTTP1, HTTP2
 from .likes import likes
 from .posts import post_seen, post_stream
 from .purges import hot_purge, purge_latency, records, sweep
 from .resharding import reshard, slot_move, upkeep
 from .row import LeveeRow, Row
+from .workloads import WORKLOADS
 
-ROWS: dict[str, Row] = {
-    "hit": Cost("1 KiB hit, 1,000 URLs", size=1024, urls=1000),
-    "large": Cost("300 KB hit, 100 URLs", size=300_000, urls=100),
-    "pass": Cost("1 KiB uncacheable", size=1024, urls=1000, cacheable=False),
-    "redis": Cost("1 KiB hit from Redis, memory tier off", size=1024, urls=1000, memory=False),
-    "tls": Cost("1 KiB hit, TLS, HTTP/1.1", size=1024, urls=1000, tls=HTTP1),
-    "http2": Cost("1 KiB hit, TLS, HTTP/2, 16 connections x 16 streams", size=1024, urls=1000, tls=HTTP2),
+FLEET: dict[str, Row] = {
     "stampede": Scenario(
         "400 clients on 4 proxies, one cold URL, 200 ms origin", stampede, proxies=4, delay=0.2, peers=True),
     "expiry": Scenario(
@@ -39,3 +33,9 @@ ROWS: dict[str, Row] = {
     "likes": LeveeRow("64 clients like one post, appendfsync always, beside UPDATEs of its row", likes),
     "filter": LeveeRow("an id filter with 10 ids for each of --entries, 2 proxies, 3 nodes", absent_ids),
 }
+
+GROUPS: dict[str, dict[str, Row]] = {
+    "cpu": {name: Cost(work) for name, work in WORKLOADS.items()},
+    "fleet": FLEET,
+}
+ROWS = {name: row for group in GROUPS.values() for name, row in group.items()}

@@ -1,0 +1,41 @@
+"""Connections that have had one answer each, and then stay silent."""
+
+import asyncio
+import socket
+
+from .client import request
+from .contenders import IDLE_CONNECTIONS, PREFIX, Proxy
+from .lab import LOOPBACK, Lab, Void
+
+BATCH = 50  # Fewer than the load has, so that the proxy needs no new threads or buffers for them.
+
+
+async def park_idlers(lab: Lab, proxy: Proxy, size: int) -> float:
+    """Returns the resident bytes that each costs the proxy."""
+    before = proxy.process.resident_bytes()
+    with Lab() as opened:
+        clients: list[socket.socket] = []
+        while len(clients) < IDLE_CONNECTIONS:
+            for _ in range(BATCH):
+                clients.append(opened.enter_context(socket.create_connection((LOOPBACK, proxy.port), 10)))
+                clients[-1].sendall(request(f"{PREFIX}0"))
+            for client in clients[-BATCH:]:
+                read_answer(client, size)
+            await asyncio.sleep(0.002)
+        # A process holds them, as this one may not have enough files for those of every contender.
+        lab.spawn(["sleep", "1d"], lab.folder("idlers"), None, [client.fileno() for client in clients])
+    await asyncio.sleep(0.2)
+    return (proxy.process.resident_bytes() - before) / IDLE_CONNECTIONS
+
+
+def read_answer(client: socket.socket, size: int) -> None:
+    answer = b""
+    while len(answer.partition(b"\r\n\r\n")[2]) < size and (more := client.recv(65536)):
+        answer += more
+    if not answer.startswith(b"HTTP/1.1 200"):
+        raise Void(f"a connection that was to idle got {answer[:40]!r}")
+
+
+def check_idlers(proxy: Proxy) -> None:
+    if (files := proxy.process.open_files()) < IDLE_CONNECTIONS:
+        raise Void(f"it closed idle connections, and has {files} files open")
