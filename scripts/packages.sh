@@ -18,6 +18,7 @@ build_packages=(
 )
 # shellcheck disable=SC2034  # The scripts that source this file read these.
 {
+    deb_packages=("${build_packages[@]}" dpkg-dev file)
     test_packages=(
         "${build_packages[@]}" ccache mold "$catch2" librapidcheck-dev redis-server nodejs npm python3
         curl nghttp2-client openssl etcd-server
@@ -26,6 +27,7 @@ build_packages=(
     full_test_packages=(
         wordpress wordpress-theme-twentytwentythree php php-cgi php-mysql mariadb-server-core nginx
         python3-django python3-gunicorn chromium postgresql python3-psycopg
+        git buildah debootstrap iproute2 systemd faketime prometheus
     )
     lint_packages=("${test_packages[@]}" git clang-format "$clang_tidy" shellcheck flake8 mypy python3-psycopg)
     bench_packages=(
@@ -35,7 +37,7 @@ build_packages=(
 }
 
 # The system services that come with those packages. The scripts start private copies instead.
-services=({redis-server,nginx,varnish,varnishncsa,haproxy,etcd,postgresql}.service phpsessionclean.timer)
+services=({redis-server,nginx,varnish,varnishncsa,haproxy,etcd,postgresql,prometheus}.service phpsessionclean.timer)
 
 has_command() {
     command -v "$1" >/dev/null

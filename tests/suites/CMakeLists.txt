@@ -3,7 +3,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 # add_suite(NAME [PROPERTY VALUE]...) runs test_NAME.py in this folder of the build tree.
 function(add_suite name)
   add_test(NAME suite/${name}
-    COMMAND ${CMAKE_COMMAND} -E env LEVEE_BINARY=$<TARGET_FILE:levee>
+    COMMAND ${CMAKE_COMMAND} -E env LEVEE_BINARY=$<TARGET_FILE:levee> LEVEE_BUILD=${PROJECT_BINARY_DIR}
             ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py --verbose)
   set_tests_properties(suite/${name} PROPERTIES TIMEOUT 600 ${ARGN})
 endfunction()
@@ -12,4 +12,6 @@ add_suite(conformance)
 add_suite(dashboard LABELS full)
 add_suite(django LABELS full)
 add_suite(example LABELS full)
+add_suite(names LABELS full)
+add_suite(reloads LABELS full)
 add_suite(wordpress LABELS full)

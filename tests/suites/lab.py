@@ -5,12 +5,14 @@ import contextlib
 import os
 import re
 import signal
+import socket
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
 LOOPBACK = "127.0.0.1"
 PATIENCE = 120  # Seconds. A busy machine is slow, but only a failing test waits this long.
 
@@ -25,6 +27,10 @@ class Process:
                 command, cwd=folder, env=os.environ | environment,
                 stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options)
 
+    @property
+    def pid(self):
+        return self._popen.pid
+
     def log(self):
         return self._log.read_text(errors="replace")
 
@@ -33,18 +39,29 @@ class Process:
         deadline = time.monotonic() + PATIENCE
         while not (result := ready()):
             if self._popen.poll() is not None or time.monotonic() > deadline:
-                raise AssertionError(f"{self.name} did not start:\n{self.log()}")
+                raise AssertionError(f"{self.name} did not get that far:\n{self.log()}")
             time.sleep(0.05)
         return result
 
-    def logged_port(self, listener="[Ll]istening"):
-        line = self.until(lambda: re.search(rf"{listener} on http://{LOOPBACK}:(\d+)\D", self.log()))
+    def logged_port(self, listener="[Ll]istening", scheme="http"):
+        line = self.until(lambda: re.search(rf"{listener} on {scheme}://{LOOPBACK}:(\d+)\D", self.log()))
         return int(line[1])
+
+    def descendants(self):
+        """Their names, by id."""
+        pids = [self.pid]
+        for pid in pids:
+            for children in Path(f"/proc/{pid}/task").glob("*/children"):
+                pids += map(int, children.read_text().split())
+        return {pid: Path(f"/proc/{pid}/comm").read_text().strip() for pid in pids[1:]}
+
+    def wait(self):
+        return self._popen.wait(PATIENCE)
 
     def stop(self):
         self._popen.send_signal(signal.SIGTERM)
         try:
-            return self._popen.wait(PATIENCE)
+            return self.wait()
         finally:
             self._popen.kill()
 
@@ -60,12 +77,25 @@ class Lab(contextlib.ExitStack):
         self.callback(process.stop)
         return process
 
-    def start_levee(self, origin_port, *flags):
+    def start_levee(self, origin_port, *flags, origin_host=LOOPBACK, program=None):
         """Returns its port. A sanitizer's finding fails the test when the lab closes."""
-        self.levee = self.start([os.environ["LEVEE_BINARY"], *flags, "--origin", f"{LOOPBACK}:{origin_port}",
+        self.levee = self.start([*(program or [os.environ["LEVEE_BINARY"]]), *flags,
+                                 "--origin", f"{origin_host}:{origin_port}",
                                  "--listen", f"{LOOPBACK}:0", "--admin", f"{LOOPBACK}:0"])
         self.callback(expect_clean_exit, self.levee)
         return self.levee.logged_port()
+
+    def start_redis(self, *settings):
+        """Returns the process and its URL."""
+        with socket.socket() as reservation:
+            # It keeps the port from other tests, yet lets Redis share it.
+            reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            reservation.bind((LOOPBACK, 0))
+            port = reservation.getsockname()[1]
+            redis = self.start(
+                ["redis-server", "--bind", LOOPBACK, "--port", str(port), "--save", "", *settings])
+            redis.until(lambda: "Ready to accept" in redis.log())
+        return redis, f"redis://{LOOPBACK}:{port}"
 
 
 def expect_clean_exit(process):

@@ -9,7 +9,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from lab import HERE, LOOPBACK, Lab, expect_clean_exit, run
+from lab import LOOPBACK, ROOT, Lab, expect_clean_exit, run
 
 
 def ask(port, method, target, body=None, fields=None):
@@ -26,7 +26,7 @@ class Example(unittest.TestCase):
         lab = cls.enterClassContext(Lab())
         cls.example = lab.start(
             [sys.executable, "-B", "-m", "example", "--levee", os.environ["LEVEE_BINARY"],
-             "--port=0", "--admin-port=0"], {"PYTHONPATH": str(HERE.parents[1] / "scripts")})
+             "--port=0", "--admin-port=0"], {"PYTHONPATH": str(ROOT / "scripts")})
         lab.callback(expect_clean_exit, cls.example)
         cls.port = cls.example.logged_port()
         cls.conninfo = cls.example.until(lambda: re.search(r'psql "(.*?)"', cls.example.log()))[1]

@@ -49,12 +49,15 @@ const history = [];
 /** `lines` maps each name to a function of the counters' increase in one step. */
 function plot(id, format, lines, ceiling) {
   const series = Object.entries(lines).map(([name, valueOf]) => ({
-    name, values: history.slice(1).map((now, index) => valueOf((get) => get(now) - get(history[index])) || 0),
+    name, values: history.slice(1).map((now, index) => valueOf((get) => get(now) - get(history[index]))),
   }));
-  const top = 1.05 * (ceiling ?? Math.max(1e-9, ...series.flatMap((one) => one.values)));
-  const points = (values) => values.map((value, index) => `${SAMPLES - values.length + index},${99 - 99 * value / top}`).join(' ');
+  // A step in which nothing happened has no ratio and no mean.
+  const latest = (values) => Number.isFinite(values.at(-1)) ? format(values.at(-1)) : '–';
+  const top = ceiling ?? Math.max(1e-9, ...series.flatMap((one) => one.values.filter(Number.isFinite)));
+  const points = (values) => values.map((value, index) => `${SAMPLES - values.length + index},${99 - 98 * (value || 0) / top}`).join(' ');
   byId(id).replaceChildren(
-      ...series.map((one, index) => html('span', coloured(html('b', format(one.values.at(-1) ?? 0)), COLOURS[index]), one.name)),
+      ...series.map((one, index) => html('span', coloured(html('b', latest(one.values)), COLOURS[index]), one.name)),
+      html('small', format(top)),
       svg('svg', {viewBox: `0 0 ${SAMPLES - 1} 100`, preserveAspectRatio: 'none'},
           ...series.map((one, index) => svg('polyline', {points: points(one.values), stroke: COLOURS[index]}))));
 }
@@ -67,9 +70,9 @@ function showTraffic(status) {
   const rate = (get) => (rise) => rise(get) / rise((sample) => sample.seconds);
   const share = (outcome) => (rise) => rise((sample) => sample.requests[outcome]) / rise(all);
   const mean = (name) => (rise) => rise((sample) => sample[name].seconds) / rise((sample) => sample[name].count);
-  plot('requests', count, {'': rate(all)});
+  plot('requests', count, {'from clients': rate(all)});
   plot('hits', percent, {memory: share('memory_hit'), Redis: share('redis_hit')}, 1);
-  plot('origin', count, {'': rate((sample) => sample.origin_requests)});
+  plot('origin', count, {'to the origin': rate((sample) => sample.origin_requests)});
   plot('waits', milliseconds, {clients: mean('waits'), origin: mean('origin_waits')});
   const mebibytes = (bytes) => count(bytes / 2 ** 20);
   byId('summary').textContent = `${count(status.connections)} connections · ${count(status.memory.entries)} entries in ` +
@@ -82,9 +85,22 @@ function showStatus(text, troubles) {
   byId('troubles').replaceChildren(...troubles.map((line) => html('li', line)));
 }
 
+const nodesSeen = [];  // A node keeps its colour when others leave.
+const pastReads = [];
+
+/** Each node's share of the reads of the last few seconds. */
+function recentShares(nodes) {
+  pastReads.push(new Map(nodes.map((node) => [node.name, node.reads])));
+  if (pastReads.length > 5) pastReads.shift();
+  const rises = nodes.map((node) => Math.max(node.reads - (pastReads[0].get(node.name) ?? 0), 0));
+  const all = rises.reduce((sum, one) => sum + one, 0);
+  return rises.map((rise) => all ? percent(rise / all) : '–');
+}
+
 function showRing(ring, hotKeys) {
-  const colours = new Map(ring.nodes.map((node, index) => [node.name, node.up ? COLOURS[index % COLOURS.length] : DOWN]));
-  const named = (name) => html('span', coloured(html('span', '● '), colours.get(name)), `${name} `);
+  nodesSeen.push(...ring.nodes.map((node) => node.name).filter((name) => !nodesSeen.includes(name)));
+  const colours = new Map(ring.nodes.map((node) => [node.name, node.up ? COLOURS[nodesSeen.indexOf(node.name) % COLOURS.length] : DOWN]));
+  const named = (name) => html('span', coloured(html('span', '●\u00a0'), colours.get(name)), `${name} `);
   let start = 0;
   byId('ring').replaceChildren(...ring.nodes.map((node) => {
     start += node.key_share;
@@ -95,9 +111,10 @@ function showRing(ring, hotKeys) {
   }));
   byId('ring').style.display = ring.nodes.length ? '' : 'none';
   byId('ring-state').textContent = ring.nodes.length ? `version ${ring.version}, ${ring.state}` : '';
-  showTable('nodes', ['node', 'weight', 'keys', 'requests', 'state'], ring.nodes.map((node) => [
-    named(node.name), node.weight, percent(node.key_share), percent(node.request_share),
-    [node.up ? 'up' : 'down', node.role].filter(Boolean).join(', '),
+  const reads = recentShares(ring.nodes);
+  showTable('nodes', ['node', 'weight', 'keys', 'reads', 'state'], ring.nodes.map((node, index) => [
+    named(node.name), node.weight, percent(node.key_share), reads[index],
+    [node.up ? 'up' : 'down', node.role !== 'staying' && node.role].filter(Boolean).join(', '),
   ]), 'No Redis nodes: this proxy caches in its memory alone.');
 
   const {change, repair} = ring;
