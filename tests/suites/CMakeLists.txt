@@ -10,6 +10,7 @@ endfunction()
 
 add_suite(conformance)
 add_suite(dashboard LABELS full)
+add_suite(demo LABELS full)
 add_suite(django LABELS full)
 add_suite(example LABELS full)
 add_suite(names LABELS full)
