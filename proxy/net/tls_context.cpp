@@ -1,13 +1,14 @@
 #include "net/tls_context.hpp"
 
-#include <array>
+#include <cstring>
 #include <stdexcept>
 
 #include <fmt/core.h>
 #include <openssl/err.h>
-#include <openssl/rand.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+
+#include "net/tls_tickets.hpp"
 
 namespace levee::net {
 namespace {
@@ -33,17 +34,6 @@ void use(SSL_CTX* context, const config::Certificate& files) {
     const std::string role = "the key of " + files.certificate;
     require(SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM), role, key);
     require(SSL_CTX_check_private_key(context), role, key);
-}
-
-/// The same through reloads, so that a renewal does not end the clients' sessions. They last as long as the
-/// process.
-void use_process_ticket_keys(SSL_CTX* context) {
-    static std::array<unsigned char, 80> keys = [] {
-        std::array<unsigned char, 80> made{};
-        if (RAND_priv_bytes(made.data(), made.size()) != 1) throw std::runtime_error(take_tls_error());
-        return made;
-    }();
-    SSL_CTX_set_tlsext_ticket_keys(context, keys.data(), keys.size());
 }
 
 int choose_protocol(SSL* /*ssl*/, const unsigned char** chosen, unsigned char* size,
@@ -96,7 +86,7 @@ TlsServer::TlsServer(const config::Tls& settings) {
         SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
         // Tickets resume sessions without a table that all workers would have to lock.
         SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-        use_process_ticket_keys(context);
+        use_ticket_keys(context);
         const char* protocols = settings.http2 ? "\x02h2\x08http/1.1" : "\x08http/1.1";
         SSL_CTX_set_alpn_select_cb(context, choose_protocol, const_cast<char*>(protocols));
     }
