@@ -10,7 +10,7 @@ from .workloads import WORKLOADS
 
 MAIN_ROWS = ("hit", "large", "tls", "http2", "redis", "pass")
 PANEL_WIDTH, NAME_WIDTH, LONGEST_BAR = 380, 66, 240
-MARGIN, HEADING, LINE = 20, 44, 19
+MARGIN, HEADING, LINE = 20, 52, 19
 INK, FAINT, OWN, PEER = "#1f2328", "#59636e", "#0969da", "#afb8c1"
 
 

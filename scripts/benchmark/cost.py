@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import signal
 import statistics
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -138,14 +139,19 @@ def profile_of(name: str, file: Path) -> Path:
 
 async def profile(work: Work, proxy: Proxy, seconds: int, file: Path) -> None:
     """A last turn under perf. It is not counted, as sampling costs the proxy time."""
+    async def is_recording() -> bool:
+        return data.stat().st_size > 0
+
     with Lab() as lab:
-        pid, folder = str(proxy.process.popen.pid), lab.folder("perf")
-        command = ["perf", "record", "-g", "-o", "data", "-p", pid, "--", "sleep", str(seconds + 1)]
-        perf = lab.spawn(command, folder, LOAD_CPU)
-        await work.load(proxy, seconds + 1)
-        if await asyncio.to_thread(perf.popen.wait) != 0:
+        data = lab.folder("perf") / "data"
+        command = ["perf", "record", "-g", "-o", data.name, "-p", str(proxy.process.popen.pid)]
+        perf = lab.spawn(command, data.parent, LOAD_CPU)
+        await perf.until(is_recording)
+        await work.load(proxy, seconds)
+        perf.popen.send_signal(signal.SIGINT)
+        if await asyncio.to_thread(perf.popen.wait) not in (0, -signal.SIGINT):
             raise Void(f"perf failed: {perf.log.read_text()[-500:]}")
-        shutil.move(folder / "data", file)
+        shutil.move(data, file)
 
 
 def summarise(name: str, entrant: Entrant, result: Result) -> None:

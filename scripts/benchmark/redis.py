@@ -14,7 +14,7 @@ class Node:
     process: Process
 
     async def integer(self, command: str) -> int:
-        """The reply to a command whose words need no quotes."""
+        """The reply to a command, written as redis-cli takes it."""
         async with connect(self.port) as connection:
             connection.writer.write(f"{command}\r\n".encode())
             reply = await connection.reader.readuntil(b"\r\n")

@@ -41,7 +41,7 @@ def notes(row: str, result: Result) -> list[str]:
 
 def table(row: str, result: Result, seconds: float) -> str:
     def line(label: str, cells: Iterable[str]) -> str:
-        return f"{label:<64}" + "".join(f"{text:>11}" for text in cells)
+        return f"{label:<68}" + "".join(f"{text:>11}" for text in cells)
 
     lines = [line(f"{row}: {ROWS[row].title}", result.figures).rstrip()]
     lines += [line(f"  {label}", cells) for label, cells in grid(result).items()]

@@ -153,7 +153,12 @@ async def upkeep(lab: Lab, levee: Levee, plan: Plan) -> Figures:
     origin = FastOrigin(16, LONG_LIVED)
     await origin.start(lab)
     nodes = await start_nodes(lab, [1] * 4)
-    levee = Configured(levee.program, {"etcd": await start_etcd(lab), "redis": {"copies": 2}})
+    levee = Configured(levee.program, {
+        "etcd": await start_etcd(lab),
+        "redis": {"copies": 2},
+        # These shorten only the pauses between commands. What each command does is the same.
+        "resharding": {"copy_rate": "10000000/s", "switch_for": "1s"},
+    })
     proxy = await levee.start(lab, Setup(origin.port, nodes[:3], memory=False))
     await wrk.fill(proxy.port, "/many/", plan.entries)
     figures: Figures = {"keys in Redis, with their copies": await key_count(nodes)}

@@ -55,6 +55,23 @@ class Row(Protocol):
 
 
 @dataclass(frozen=True)
+class PeerRow:
+    """A row that Levee and these peers play one after another, each with servers of its own."""
+
+    title: str
+    play: Callable[[Lab, Contender, Plan], Awaitable[Figures]]
+    peers: Sequence[str]
+
+    async def measure(self, plan: Plan) -> Result:
+        result = Result()
+        for contender in plan.contenders:
+            if isinstance(contender, Levee) or contender.name in self.peers:
+                with result.voiding(contender.name), Lab() as lab:
+                    result.figures[contender.name] = await self.play(lab, contender, plan)
+        return result
+
+
+@dataclass(frozen=True)
 class LeveeRow:
     """A row for Levee alone, which starts its own servers."""
 
@@ -62,9 +79,8 @@ class LeveeRow:
     play: Callable[[Lab, Levee, Plan], Awaitable[Figures]]
 
     async def measure(self, plan: Plan) -> Result:
-        result = Result()
-        for contender in plan.contenders:
-            if isinstance(contender, Levee):
-                with result.voiding(contender.name), Lab() as lab:
-                    result.figures[contender.name] = await self.play(lab, contender, plan)
-        return result
+        def play(lab: Lab, contender: Contender, plan: Plan) -> Awaitable[Figures]:
+            assert isinstance(contender, Levee)
+            return self.play(lab, contender, plan)
+
+        return await PeerRow(self.title, play, peers=()).measure(plan)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from .contenders import Levee
 from .cost import CPU, IDLE_BYTES
+from .memory import FLOOD_LIMIT, MIB, RESPONSE_BYTES
 from .peers import PEERS
 from .row import Result
 from .workloads import WORKLOADS
@@ -31,7 +32,7 @@ class Lead:
         rivals = [f"{peer.name} {workers}".strip() for peer in PEERS if self.peer in (None, peer.name)]
         theirs = [each for rival in rivals if (each := result.figures.get(rival, {}).get(self.label))]
         what = "" if self.label == CPU else f"{self.label}: "
-        target = f"{what}{self.factor:g}x {self.peer or 'the best peer'}"
+        target = f"{what}{self.factor:.3g}x {self.peer or 'the best peer'}"
         if not theirs or result.void.keys() & rivals:
             return Verdict(name, target, None, None)
         lead = min(theirs) / max(result.figures[name][self.label], 1e-9)
@@ -64,6 +65,14 @@ TARGETS: dict[str, Sequence[Lead | Bound]] = {
     "http2": [Lead(2)],
     "redis": [Lead(2, "nginx")],
     "pass": [Lead(1.1)],
+    "footprint": [Bound("resident bytes for each", RESPONSE_BYTES)],
+    "flood": [Bound("resident MiB at the peak", FLOOD_LIMIT / MIB + 48)],
+    "flood-mixed": [Bound("resident MiB at the peak", FLOOD_LIMIT / MIB + 48)],
+    "crawl": [Lead(1 / 0.6, "varnish", "repeat fetches")],
+    "tail": [
+        Lead(label=f"{phase}: {rank} ms")
+        for phase in ("quiet", "compression", "purges") for rank in ("p99", "p99.9")
+    ],
     "stampede": [Bound("fetches", 1), Bound("ms to its last waiter", 10)],
     "expiry": [Bound("clients that waited (over 100 ms)", 0), Bound("expired copies served", 0)],
     "upkeep": [Bound("commands over 10 ms", 0)],
