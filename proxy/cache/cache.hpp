@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <memory>
@@ -71,6 +72,17 @@ struct Stats {
     origin::Stats origin;
 };
 
+/// Whether something has lately worked at least three times in four.
+class Luck {
+public:
+    void note(bool worked) { score_ = std::clamp(score_ + (worked ? 1 : -3), 0, 2 * good); }
+    bool is_good() const { return score_ >= good; }
+
+private:
+    static constexpr int good = 32;
+    int score_ = 0;
+};
+
 /// What one loop has to itself.
 struct Worker {
     Worker(Cache& shared_by_all, net::Loop& own_loop, std::size_t index,
@@ -89,10 +101,12 @@ struct Worker {
     net::Dice dice;
     store::Heat heat;
     store::SharedTier shared;
+    Luck redis_luck;  ///< At finding a fresh entry with the first lookup.
     std::vector<std::unique_ptr<origin::Pool>> pools;
     Stats stats;
 
     std::string variant;      ///< Scratch space, so that a lookup allocates nothing.
+    std::string head;         ///< Likewise, for a stored head. It lasts until the next wait.
     std::string unannounced;  ///< The keys invalidated in this turn of the loop.
 };
 

@@ -31,7 +31,7 @@ public:
     virtual bool begin(int status, std::optional<std::uint64_t> length) = 0;
 
     /// Waits for as long as the client is slower than the data. False once it is gone.
-    virtual Task<bool> send(std::string_view data, bool last) = 0;
+    virtual Task<bool> send(std::string_view data, bool last, const store::Entry* owner = nullptr) = 0;
 
     /// Or, that head as an interim response.
     virtual Task<> inform() = 0;

@@ -55,7 +55,7 @@ std::string Gzip::add(std::string_view data, bool last) {
     stream_->next_out = reinterpret_cast<Bytef*>(out.data());
     stream_->avail_out = static_cast<uInt>(out.size());
     deflate(stream_.get(), last ? Z_FINISH : Z_SYNC_FLUSH);
-    out.resize(out.size() - stream_->avail_out);
+    out.erase(out.size() - stream_->avail_out);
     return out;
 }
 

@@ -82,9 +82,10 @@ Task<> Fill::fetch() {
     for (;; conditional = false) {
         origin::Call call(pool, "GET");
         write_shared_request(call.request, inquiry_, pool.origin().default_host);
+        std::string stored_head;
         http::Response stored;
         if (conditional) {
-            stored = read_stored_head(known_->shown(), known_->hidden(), rules_);
+            stored = read_stored_head(known_->shown(stored_head), known_->hidden(), rules_);
             policy::write_conditions(call.request, stored);
         }
         call.request += "\r\n";

@@ -35,6 +35,7 @@ private:
     bool search_memory();
     Task<bool> search_redis();
     Task<bool> search_copies();
+    Task<bool> ask_owner(bool copies_first);
     bool consider(Found found);
 
     enum class Heard : std::uint8_t { look_again, fetch_alone, settled };

@@ -35,7 +35,7 @@ bool Fill::consider(Found found) {
     if (!matches(verdict)) return false;
 
     known_ = entry;
-    if (found.tier == Tier::redis && cache_.memory.admits(entry->key(), entry->bytes().size())) {
+    if (found.tier == Tier::redis && cache_.memory.admits(entry->key(), entry->footprint())) {
         flight_->unless_outdated([&] { cache_.memory.put(entry, rules_.max_variants); });
     }
     const bool fresh = judge.terms().expires > judge.now() && !judge.in_doubt();
@@ -65,24 +65,30 @@ Task<bool> Fill::search_copies() {
 }
 
 Task<bool> Fill::search_redis() {
-    using State = store::Claim::State;
     // A hot key's reads are spread over its copies, and a moving key's go to its new node: its owner comes
-    // last.
-    const bool copies_first = worker_.heat.is_hot(inquiry_.key) ||
+    // last. And a plain read costs Redis a fraction of a claim, which is worth a second round trip now and
+    // then.
+    const bool copies_first = worker_.redis_luck.is_good() || worker_.heat.is_hot(inquiry_.key) ||
                               worker_.shared.layout().is_switching(store::place_of(inquiry_.key));
+    bool settled = false;
+    if (copies_first) settled = co_await search_copies();
+    if (!settled) settled = co_await ask_owner(copies_first);
+    worker_.redis_luck.note(settled && !waited_ && flight_->vary().empty());
+    co_return settled;
+}
+
+Task<bool> Fill::ask_owner(bool copies_first) {
+    using State = store::Claim::State;
     const Duration give_up = worker_.loop.uptime() + worker_.pool_for(inquiry_).origin().config.timeout;
     store::LeaseBoard::Ticket ticket(cache_.lease_board, worker_.loop);
-    bool copies_searched = false;
     for (int lookups = 0; lookups < max_lookups && worker_.loop.uptime() <= give_up;) {
-        if (copies_first && !std::exchange(copies_searched, true) && co_await search_copies()) co_return true;
-
         store::Claim claim = co_await worker_.shared.claim(want(), ticket.name());
         lease_ = std::move(claim.lease);
         if (consider({std::move(claim.entry), Tier::redis})) co_return true;
         switch (claim.state) {
             case State::varies:
                 flight_->learn_vary(claim.vary);
-                copies_searched = false;
+                if (copies_first && co_await search_copies()) co_return true;
                 [[fallthrough]];
             case State::look_again: ++lookups; break;
             case State::held: {

@@ -183,7 +183,7 @@ private:
         if (news.revalidated || (news.stage == Stage::complete && !news.answer->in_pieces())) {
             co_return serve_next(news.answer, status);
         }
-        if (inquiry_.ranged && select(inquiry_, news.answer->shown(), news.length, net::wall_clock()).first >
+        if (inquiry_.ranged && select(exchange_, *news.answer, news.length, net::wall_clock()).first >
                                    news.received + reach_of_a_fill) {
             passed_because_ = "range_ahead_of_fill";
             co_return Step::pass;
@@ -242,7 +242,9 @@ private:
         const bool served = co_await serve(exchange_, entry_, status_);
         if (served) co_return Step::done;
         // Its body is lost, and the origin has another now, or none.
-        cache_.memory.erase(inquiry_.key, [&](const store::Entry& entry) { return &entry == entry_.get(); });
+        cache_.memory.erase(inquiry_.key, [&](const store::Entry& entry) {
+            return entry.facts().body_id == entry_->facts().body_id;
+        });
         stale_ = {};
         alone_ = true;
         co_return Step::look_up;

@@ -40,7 +40,7 @@ Task<store::EntryRef> read_part(Worker& worker, const store::Entry& whole, PartK
     if (part || !worker.shared.enabled()) co_return part;
     const store::Want want{.key = key.text()};
     part = co_await worker.shared.read(want, keeping_of(worker, whole));
-    if (part && worker.cache.memory.admits(key.text(), part->bytes().size()))
+    if (part && worker.cache.memory.admits(key.text(), part->footprint()))
         keep_part_in_memory(worker, whole, part);
     co_return part;
 }

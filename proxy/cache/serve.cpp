@@ -15,11 +15,7 @@ using store::Entry;
 /// What one request gets of one entry.
 struct Serving {
     Serving(const Exchange& to, const Entry& from, std::optional<std::uint64_t> body_size, Time time)
-        : exchange(to),
-          entry(from),
-          size(body_size),
-          now(time),
-          selection(select(to.inquiry, from.shown(), size, now)) {}
+        : exchange(to), entry(from), size(body_size), now(time), selection(select(to, from, size, now)) {}
 
     Coding wanted_coding() const {
         const bool whole =
@@ -40,7 +36,8 @@ struct Serving {
     /// Returns the status.
     int write_head(const Status& status, Coding coding) const {
         std::string& head = exchange.client.new_head();
-        const int code = write_selected_head(head, entry.shown(), selection, size.value_or(0), coding);
+        const int code =
+            write_selected_head(head, entry.shown(exchange.worker.head), selection, size.value_or(0), coding);
         if (code / 100 == 3 && exchange.inquiry.trimmed) restore_ignored_query(head, exchange.inquiry);
 
         const auto age = std::chrono::floor<std::chrono::seconds>(entry.terms().age(now)).count();
@@ -93,6 +90,9 @@ public:
         co_return part_.slice.bytes;
     }
 
+    /// The piece that the last read was of, unless that was from the flight.
+    const Entry* owner() const { return seat_ == nullptr ? piece_.get() : nullptr; }
+
     /// Whether a read need not wait for the origin.
     bool has(std::uint64_t offset) {
         part_ = seat_->flight().read(*seat_, offset);
@@ -127,7 +127,7 @@ Task<> stream(const Serving& serving, Source& source, const Status& status, bool
         if (count) bytes = bytes->substr(0, *count - sent);
         sent += bytes->size();
         last = bytes->empty() || sent == count;
-        if (!co_await client.send(*bytes, last)) co_return;
+        if (!co_await client.send(*bytes, last, source.owner())) co_return;
     }
 }
 
@@ -136,6 +136,12 @@ Task<> stream(const Serving& serving, Source& source, const Status& status, bool
 void report(Worker& worker, std::string& head, const Status& status) {
     worker.stats.requests[static_cast<std::size_t>(status.outcome)].add();
     write_status(head, status);
+}
+
+Selection select(const Exchange& exchange, const Entry& entry, std::optional<std::uint64_t> size, Time now) {
+    const policy::Inquiry& inquiry = exchange.inquiry;
+    if (!inquiry.conditional && !inquiry.ranged) return {};
+    return policy::select(inquiry, entry.shown(exchange.worker.head), size, now);
 }
 
 bool serve_now(const Exchange& exchange, const store::Reader::Pin& pin, const Entry& entry,

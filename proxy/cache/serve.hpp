@@ -13,6 +13,9 @@ namespace levee::cache {
 /// Counts the request, and ends the head with what the cache did.
 void report(Worker& worker, std::string& head, const Status& status);
 
+policy::Selection select(const Exchange& exchange, const store::Entry& entry,
+                         std::optional<std::uint64_t> size, Time now);
+
 /// False, with nothing sent, if that would take waiting: for a piece, or for compression.
 bool serve_now(const Exchange& exchange, const store::Reader::Pin& pin, const store::Entry& entry,
                const Status& status, Time now);

@@ -15,10 +15,25 @@ struct Spawned : ListHook {
     std::coroutine_handle<> frame;
 };
 
+/// Something for the next sweep to do, once.
+struct Chore : boost::intrusive::list_base_hook<boost::intrusive::tag<Chore>,
+                                                boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+    using Hook = list_base_hook;
+
+    /// Must not resume anything itself.
+    virtual void attend() = 0;
+
+protected:
+    ~Chore() = default;
+};
+
 struct Loop::Asio {
     // Other threads only post, so sockets need no locks.
     boost::asio::io_context context{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
     List<Deadline> deadlines;
+    boost::intrusive::list<Chore, boost::intrusive::base_hook<Chore::Hook>,
+                           boost::intrusive::constant_time_size<false>>
+        chores;
     List<Spawned> spawned;
     bool abandoned = false;
 };

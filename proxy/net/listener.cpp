@@ -74,8 +74,9 @@ Task<std::optional<Accepted>> Listener::accept() {
     for (bool warned = false; acceptor_->is_open(); warned = true) {
         Stream stream(loop_);
         AnyProtocol::endpoint peer;
-        const auto error = co_await completion_of(
-            [&](auto done) { acceptor_->async_accept(stream.socket().raw, peer, done); });
+        const auto error = co_await completion_of([&](auto done) {
+            acceptor_->async_accept(static_cast<Lookout::basic_socket&>(stream.socket()), peer, done);
+        });
         if (!error) co_return Accepted{std::move(stream), to_ip(as_tcp(peer).address())};
         if (!acceptor_->is_open()) break;
         // Most likely descriptors ran out. Clients wait in the backlog until some are free.

@@ -84,6 +84,9 @@ Task<> Loop::sweep() {
         timer.expires_after(sweep_period);
         co_await completion_of([&](auto done) { timer.async_wait(done); });
         ++sweeps_;
+        decltype(asio_->chores) due;
+        due.swap(asio_->chores);
+        due.clear_and_dispose([](Chore* chore) { chore->attend(); });
         for (Deadline& deadline : asio_->deadlines) {
             if (deadline.due_ > uptime()) continue;
             deadline.never_expire();

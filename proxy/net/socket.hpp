@@ -1,37 +1,45 @@
 #pragma once
 
-#include <boost/asio/basic_stream_socket.hpp>
-#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/ip/tcp.hpp>
 
-#include "net/asio.hpp"
+#include "net/lookout.hpp"
 #include "net/stream.hpp"
 #include "net/tls.hpp"
 
 namespace levee::net {
 
 using Tcp = boost::asio::ip::tcp;
-using AnyProtocol = boost::asio::generic::stream_protocol;
 
-struct Stream::Socket final : Deadline {
-    explicit Socket(Loop& loop) : Deadline(loop), raw(loop.asio().context) {}
-
-    void expire() override;
+struct Stream::Socket final : Lookout, Deadline, Chore {
+    explicit Socket(Loop& loop) : Lookout(loop), Deadline(loop) {}
 
     /// Keeps the reason, and returns whether there was none.
     bool succeeded(const boost::system::error_code& result);
 
+    void expire() override;
     Task<bool> connect(AnyProtocol::endpoint endpoint, Duration timeout);
 
     /// As much as the kernel takes at once. False on an error.
     bool send(Output& output);
     bool send_encrypted();
 
-    boost::asio::basic_stream_socket<AnyProtocol, Executor> raw;
+    // stream_read.cpp
+    void start(Reading& reading);
+    void abort_reading();
+    void look() override;
+    void attend() override;
+    bool try_reading();
+    bool receive(Buffer& buffer, std::size_t wanted);
+    void wait_for_input();
+    void resume_reader_soon();
+
     std::unique_ptr<Tls> tls;
     std::error_code error;
     bool expired = false;
-    bool receiving = false;  ///< A read is waiting to fill the buffer of `tls`.
+
+    Reading* reader = nullptr;
+    /// The last read took all the bytes that there were, but the end of the stream may lie behind them.
+    bool unconfirmed = false;
 };
 
 config::IpAddress to_ip(const boost::asio::ip::address& address);

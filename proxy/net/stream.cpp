@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "net/lender.hpp"
 #include "net/socket.hpp"
 
 namespace levee::net {
@@ -34,7 +35,8 @@ void Output::consume(std::size_t count) {
 void Stream::Socket::expire() {
     expired = true;
     boost::system::error_code ignored;
-    raw.cancel(ignored);
+    cancel(ignored);
+    abort_reading();
 }
 
 bool Stream::Socket::succeeded(const boost::system::error_code& result) {
@@ -55,8 +57,8 @@ Stream::~Stream() = default;
 
 Task<bool> Stream::Socket::connect(AnyProtocol::endpoint endpoint, Duration timeout) {
     expire_after(timeout);
-    auto result = co_await completion_of([&](auto done) { raw.async_connect(endpoint, done); });
-    if (!result && endpoint.protocol().family() != AF_UNIX) raw.set_option(Tcp::no_delay(true), result);
+    auto result = co_await completion_of([&](auto done) { async_connect(endpoint, done); });
+    if (!result && endpoint.protocol().family() != AF_UNIX) set_option(Tcp::no_delay(true), result);
     co_return succeeded(result);
 }
 
@@ -81,25 +83,6 @@ void Stream::never_expire() {
     socket_->never_expire();
 }
 
-bool Stream::Reading::await_ready() {
-    // The deadline may have passed between two reads, when there was nothing to cancel.
-    Socket& socket = stream->socket();
-    if (socket.expired) return !socket.succeeded(boost::asio::error::operation_aborted);
-    return socket.tls && decrypt();
-}
-
-void Stream::Reading::await_suspend(std::coroutine_handle<> task) {
-    Socket& socket = stream->socket();
-    if (socket.tls) return receive_secured(task);
-    const std::span<char> space = buffer->space(wanted);
-    socket.raw.async_read_some(boost::asio::buffer(space.data(), space.size()),
-                               [this, task](const boost::system::error_code& result, std::size_t count) {
-                                   buffer->commit(count);
-                                   succeeded = stream->socket().succeeded(result);
-                                   task.resume();
-                               });
-}
-
 bool Stream::try_write(Output& output) {
     return socket_->tls ? try_write_secured(output) : output.size() == 0 || socket_->send(output);
 }
@@ -114,9 +97,13 @@ bool Stream::has_unsent() const {
 
 bool Stream::Socket::send(Output& output) {
     constexpr int flags = MSG_NOSIGNAL | MSG_DONTWAIT;
-    const int descriptor = raw.native_handle();
+    const int descriptor = native_handle();
     ssize_t sent = 0;
-    if (output.first.size() == output.size()) {
+    if (Lender* lender = output.lendable ? Lender::for_bytes(output.second.size()) : nullptr) {
+        boost::system::error_code ignored;
+        if (!native_non_blocking()) native_non_blocking(true, ignored);
+        sent = lender->send(descriptor, output.first, output.second);
+    } else if (output.first.size() == output.size()) {
         sent = ::send(descriptor, output.first.data(), output.first.size(), flags);
     } else {
         const auto vector = [](std::string_view part) {
@@ -140,8 +127,8 @@ Task<bool> Stream::write(Output output, Duration patience) {
         // The kernel reports room only once there is a lot of it; a peer that made any is still alive.
         if (out_of_patience && left() == before) co_return false;
         expire_after(patience);
-        const auto result = co_await completion_of(
-            [&](auto done) { socket_->raw.async_wait(Tcp::socket::wait_write, done); });
+        const auto result =
+            co_await completion_of([&](auto done) { socket_->async_wait(Tcp::socket::wait_write, done); });
         out_of_patience = !socket_->succeeded(result);
         if (out_of_patience && !timed_out()) co_return false;
     }
@@ -157,14 +144,8 @@ std::string Stream::why() const {
     return error() ? error().message() : "Connection closed";
 }
 
-bool Stream::is_quiet() const {
-    if (socket_->tls && !socket_->tls->received.empty()) return false;
-    char byte = 0;
-    return ::recv(socket_->raw.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
-}
-
 bool Stream::peer_has_closed() const {
-    pollfd watched{.fd = socket_->raw.native_handle(), .events = POLLRDHUP};
+    pollfd watched{.fd = socket_->native_handle(), .events = POLLRDHUP};
     return ::poll(&watched, 1, 0) > 0;
 }
 
@@ -177,18 +158,20 @@ void Stream::finish_writing() {
         socket_->tls->say_goodbye();
         socket_->send_encrypted();
     }
-    ::shutdown(socket_->raw.native_handle(), SHUT_WR);
+    ::shutdown(socket_->native_handle(), SHUT_WR);
 }
 
 void Stream::close() {
     never_expire();
     boost::system::error_code ignored;
-    socket_->raw.close(ignored);
+    socket_->close(ignored);
+    socket_->stirred = true;
+    socket_->abort_reading();
 }
 
 void Stream::reset() {
     boost::system::error_code ignored;
-    socket_->raw.set_option(Tcp::socket::linger(true, 0), ignored);
+    socket_->set_option(Tcp::socket::linger(true, 0), ignored);
     close();
 }
 

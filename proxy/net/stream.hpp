@@ -19,6 +19,9 @@ struct Output {
     std::string_view second;
     std::string_view third;
 
+    /// `second` lies on pages that are never written again, so the kernel may keep them and spare the copy.
+    bool lendable = false;
+
     std::size_t size() const { return first.size() + second.size() + third.size(); }
     void consume(std::size_t count);
 };
@@ -47,16 +50,22 @@ public:
     void never_expire();
 
     /// Appends what has arrived, with room for at least `wanted` bytes. False at the end, and on an error.
-    auto read(Buffer& buffer, std::size_t wanted) { return Reading{this, &buffer, wanted}; }
+    /// While it waits, an empty buffer has no storage.
+    auto read(Buffer& buffer, std::size_t wanted) {
+        return Reading{socket_.get(), &buffer, wanted, Expected::soon};
+    }
+
+    /// The same, for a message that the peer has hardly begun yet. It saves a system call, but an end of the
+    /// stream that came with the last message may be seen a sweep late.
+    auto read_next(Buffer& buffer, std::size_t wanted) {
+        return Reading{socket_.get(), &buffer, wanted, Expected::later};
+    }
 
     /// Sends what the kernel takes at once, and drops that from `output`. False on an error.
     bool try_write(Output& output);
 
     /// Whether TLS has taken bytes that the kernel has not. `write` sends those too.
     bool has_unsent() const;
-
-    /// Gives back what large messages made its buffers grow to, unless they are in use.
-    void shrink();
 
     /// Sends it all. Each wait for the peer moves the deadline to `patience` from then.
     Task<bool> write(Output output, Duration patience);
@@ -68,6 +77,10 @@ public:
 
     /// Whether an idle connection is still open, with nothing to read.
     bool is_quiet() const;
+
+    /// Whether the loop has heard of input since the last read. It asks the kernel nothing.
+    bool has_news();
+
     bool peer_has_closed() const;
 
     /// Fails what is waiting, and leaves the connection open.
@@ -83,19 +96,25 @@ public:
     Socket& socket() { return *socket_; }
 
 private:
+    enum class Expected : bool { soon, later };
+
     struct Reading {
-        Stream* stream;
+        Socket* socket;
         Buffer* buffer;
         std::size_t wanted;
+        Expected expected;
+        std::coroutine_handle<> task;
         bool succeeded = false;
 
         bool await_ready();
-        void await_suspend(std::coroutine_handle<> task);
+        void await_suspend(std::coroutine_handle<> waiting);
         bool await_resume() const { return succeeded; }
+
+        /// A handshake reads what TLS sends as it is.
+        bool is_secured() const;
 
         /// Whether that has ended the read.
         bool decrypt();
-        void receive_secured(std::coroutine_handle<> task);
     };
 
     bool try_write_secured(Output& output);

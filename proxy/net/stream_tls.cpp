@@ -7,8 +7,6 @@ namespace {
 /// So much is encrypted ahead of the kernel.
 constexpr std::size_t send_ahead = 4 * Tls::record_size;
 
-constexpr std::size_t idle_capacity = 8 * config::KiB;
-
 /// A head and its body share a record, which costs a copy and saves more.
 std::string_view next_record(const Output& output) {
     const std::string_view first = !output.first.empty()    ? output.first
@@ -31,6 +29,7 @@ bool Stream::Socket::send_encrypted() {
     Output output{tls->to_send.text()};
     const bool sent = send(output);
     tls->to_send.consume(tls->to_send.size() - output.size());
+    tls->to_send.release();
     return sent;
 }
 
@@ -48,29 +47,12 @@ bool Stream::try_write_secured(Output& output) {
 }
 
 bool Stream::Reading::decrypt() {
-    Socket& socket = stream->socket();
-    const Tls::Progress progress = socket.tls->decrypt(*buffer, wanted);
+    const Tls::Progress progress = socket->tls->decrypt(*buffer, wanted);
+    socket->tls->received.release();
     succeeded = progress == Tls::Progress::done;
-    if (progress == Tls::Progress::closed) socket.succeeded(boost::asio::error::eof);
-    if (progress == Tls::Progress::failed) socket.succeeded(boost::asio::error::connection_aborted);
+    if (progress == Tls::Progress::closed) socket->succeeded(boost::asio::error::eof);
+    if (progress == Tls::Progress::failed) socket->succeeded(boost::asio::error::connection_aborted);
     return progress != Tls::Progress::needs_input;
-}
-
-void Stream::Reading::receive_secured(std::coroutine_handle<> task) {
-    Socket& socket = stream->socket();
-    const std::span<char> space = socket.tls->received.space(wanted);
-    socket.receiving = true;
-    socket.raw.async_read_some(boost::asio::buffer(space.data(), space.size()),
-                               [this, task](boost::system::error_code result, std::size_t count) {
-                                   stream->socket().receiving = false;
-                                   // An end that TLS did not announce may be a body that somebody cut short.
-                                   if (result == boost::asio::error::eof)
-                                       result = boost::asio::error::connection_reset;
-                                   stream->socket().tls->received.commit(count);
-                                   if (stream->socket().succeeded(result) && !decrypt() && !await_ready())
-                                       return receive_secured(task);
-                                   task.resume();
-                               });
 }
 
 Task<bool> Stream::secure(std::unique_ptr<Tls> tls, std::string_view early, Duration timeout) {
@@ -85,29 +67,13 @@ Task<bool> Stream::secure(std::unique_ptr<Tls> tls, std::string_view early, Dura
         if (progress == Tls::Progress::done || !sent) co_return sent;
         if (progress != Tls::Progress::needs_input)
             co_return socket.succeeded(boost::asio::error::connection_aborted);
-        if (socket.expired) co_return socket.succeeded(boost::asio::error::operation_aborted);
-
-        const std::span<char> space = received.space(4 * config::KiB);
-        const auto result = co_await completion_of([&](auto done) {
-            socket.raw.async_read_some(
-                boost::asio::buffer(space.data(), space.size()),
-                [&received, done](const boost::system::error_code& error, std::size_t count) {
-                    received.commit(count);
-                    done(error);
-                });
-        });
-        if (!socket.succeeded(result)) co_return false;
+        const bool arrived = co_await read_next(received, 4 * config::KiB);
+        if (!arrived) co_return false;
     }
 }
 
 std::string_view Stream::protocol() const {
     return socket_->tls ? socket_->tls->protocol() : std::string_view();
-}
-
-void Stream::shrink() {
-    if (!socket_->tls) return;
-    if (!socket_->receiving) socket_->tls->received.shrink_above(idle_capacity);
-    socket_->tls->to_send.shrink_above(idle_capacity);
 }
 
 }  // namespace levee::net

@@ -6,6 +6,8 @@
 #include <span>
 #include <utility>
 
+#include "net/recycler.hpp"
+
 namespace levee::net {
 
 namespace detail {
@@ -27,8 +29,8 @@ struct Returns<void> {
 
 /// A coroutine that stays on one loop. It starts when it is awaited, or earlier by `start`.
 ///
-/// Unlike Asio's awaitable it carries no executor, so a call costs one allocation, and the layers that only
-/// decide what to wait for compile without Asio.
+/// Unlike Asio's awaitable it carries no executor, so a call costs one recycled frame, and the layers that
+/// only decide what to wait for compile without Asio.
 template <class T = void>
 class [[nodiscard]] Task {
 public:
@@ -39,10 +41,27 @@ public:
             }
         };
 
-        Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
-        std::suspend_always initial_suspend() noexcept { return {}; }
-        Finish final_suspend() noexcept { return {}; }
-        void unhandled_exception() noexcept { std::terminate(); }
+#ifndef __SANITIZE_ADDRESS__  // It must see every frame's life.
+        static void* operator new(std::size_t size) {
+            return recycler::take(size);
+        }  // NOLINT(misc-new-delete-overloads)
+        static void operator delete(void* frame, std::size_t size) {
+            recycler::give_back(frame, size);
+        }
+#endif
+
+        Task get_return_object() {
+            return Task(std::coroutine_handle<promise_type>::from_promise(*this));
+        }
+        std::suspend_always initial_suspend() noexcept {
+            return {};
+        }
+        Finish final_suspend() noexcept {
+            return {};
+        }
+        void unhandled_exception() noexcept {
+            std::terminate();
+        }
 
         std::coroutine_handle<> caller = std::noop_coroutine();
         bool started = false;
@@ -64,8 +83,12 @@ public:
         start();
         return frame_.done();
     }
-    void await_suspend(std::coroutine_handle<> caller) noexcept { frame_.promise().caller = caller; }
-    T await_resume() { return frame_.promise().take(); }
+    void await_suspend(std::coroutine_handle<> caller) noexcept {
+        frame_.promise().caller = caller;
+    }
+    T await_resume() {
+        return frame_.promise().take();
+    }
 
 private:
     explicit Task(std::coroutine_handle<promise_type> frame) : frame_(frame) {}

@@ -13,7 +13,7 @@ Task<> copy(TunnelEnd from, Stream& to, Duration silence) {
         from.unread.consume(from.unread.size());
         from.stream.expire_after(silence);
         to.expire_after(silence);
-    } while (delivered && co_await from.stream.read(from.unread, read_size));
+    } while (delivered && co_await from.stream.read_next(from.unread, read_size));
 
     if (delivered && !from.stream.error()) {
         to.finish_writing();

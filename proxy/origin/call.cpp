@@ -125,7 +125,8 @@ Task<Failure> Call::read_head_once() {
             !input.text().starts_with(std::string_view("HTTP/").substr(0, searched))) {
             co_return Failure::origin_bad_response;
         }
-        if (!co_await connection.stream.read(input, head_read_size)) co_return read_failure();
+        const bool arrived = co_await connection.stream.read_next(input, head_read_size);
+        if (!arrived) co_return read_failure();
         size = http::head_size(input.text(), searched);
     }
     connection.head = input.text().substr(0, size);

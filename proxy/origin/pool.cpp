@@ -40,7 +40,7 @@ std::unique_ptr<Connection> Pool::reuse(bool repeatable) {
         std::unique_ptr<Connection> connection = std::move(lane.idle.back());
         lane.idle.pop_back();
         // Bytes that nobody asked for would be taken for the next response.
-        if (!connection->stream.is_quiet()) continue;
+        if ((!repeatable || connection->stream.has_news()) && !connection->stream.is_quiet()) continue;
         ++lane.busy;
         return connection;
     }
@@ -76,6 +76,7 @@ void Pool::release(std::unique_ptr<Connection> connection, bool reusable) {
     --lane.busy;
     if (!reusable || lane.idle.size() >= max_idle) return;
     connection->stream.never_expire();
+    connection->input.release();
     connection->reused = true;
     connection->idle_since = loop_.uptime();
     lane.idle.push_back(std::move(connection));

@@ -37,8 +37,7 @@ public:
           response_(response),
           timing_(timing),
           directives_(read_response_directives(response.fields)),
-          stated_(stated_lifetime(response, directives_, timing.answered)),
-          age_(initial_age(response, timing)) {
+          stated_(stated_lifetime(response, directives_, timing.answered)) {
         if (!stated_ && response.fields.lists("pragma", "no-cache")) directives_.no_cache = true;
     }
 
@@ -59,7 +58,7 @@ public:
         return Storability::storable;
     }
 
-    std::optional<Duration> lifetime() const {
+    std::optional<Duration> lifetime(Duration age) const {
         const bool may_guess = is_cacheable_by_default(response_.status) || directives_.is_public;
         if (directives_.no_cache)
             return stated_ || may_guess ? std::optional(Duration::zero()) : std::nullopt;
@@ -67,17 +66,17 @@ public:
         if (const auto rule = rules_.default_ttl.find(response_.status); rule != rules_.default_ttl.end()) {
             if (rule->second <= Duration::zero()) return std::nullopt;
             // It counts from now, whatever the origin's clock says.
-            return age_ + std::min(rule->second, longest_span);
+            return age + std::min(rule->second, longest_span);
         }
         return may_guess ? heuristic_lifetime(response_, timing_.answered) : std::nullopt;
     }
 
-    Terms terms(Duration lifetime, double chance) const {
-        const Duration left = std::max(lifetime - age_, Duration::zero());
+    Terms terms(Duration lifetime, Duration age, double chance) const {
+        const Duration left = std::max(lifetime - age, Duration::zero());
         const auto jitter =
             std::chrono::duration_cast<Duration>(left * std::clamp(chance * rules_.ttl_jitter, 0.0, 1.0));
         Terms terms;
-        terms.born = timing_.answered - age_;
+        terms.born = timing_.answered - age;
         terms.expires = terms.born + lifetime - jitter;
         terms.fetch_time = shorten(std::chrono::ceil<Duration>(timing_.answered - timing_.requested));
         terms.for_credentials = is_for_credentials();
@@ -114,7 +113,6 @@ private:
     Timing timing_;
     Directives directives_;
     std::optional<Duration> stated_;
-    Duration age_;
 };
 
 std::string_view media_type(const http::Response& response) {
@@ -138,10 +136,11 @@ Assessment assess(const Inquiry& inquiry, const http::Response& response, Timing
     if (const Storability obstacle = candidate.obstacle(); obstacle != Storability::storable)
         return {obstacle};
 
-    const auto lifetime = candidate.lifetime();
+    const Duration age = initial_age(response, timing);
+    const auto lifetime = candidate.lifetime(age);
     if (!lifetime) return {Storability::no_freshness};
 
-    const Terms terms = candidate.terms(*lifetime, chance);
+    const Terms terms = candidate.terms(*lifetime, age, chance);
     const Time wanted_until = inquiry.anonymous() ? terms.useful_until() : terms.expires;
     if (wanted_until <= timing.answered) return {Storability::already_stale};
     if (response.length > inquiry.route->rules.max_object_size) return {Storability::too_large};

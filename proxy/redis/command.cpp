@@ -1,26 +1,25 @@
 #include "redis/command.hpp"
 
-#include <new>
-
-#include <boost/container/small_vector.hpp>
-#include <hiredis/hiredis.h>
+#include "http/text.hpp"
 
 namespace levee::redis {
+namespace {
 
+void append_count(std::string& out, char kind, std::size_t count) {
+    out += kind;
+    http::append_number(out, static_cast<std::int64_t>(count));
+    out += "\r\n";
+}
+
+}  // namespace
+
+// hiredis would print each length through sprintf, and copy every value twice.
 void append_command(std::string& out, Command command) {
-    boost::container::small_vector<const char*, 16> words;
-    boost::container::small_vector<std::size_t, 16> sizes;
+    append_count(out, '*', command.size());
     for (const Argument& argument : command) {
-        const std::string_view text = argument.text();
-        words.push_back(text.empty() ? "" : text.data());
-        sizes.push_back(text.size());
+        append_count(out, '$', argument.text().size());
+        out.append(argument.text()).append("\r\n");
     }
-    char* formatted = nullptr;
-    const auto size =
-        redisFormatCommandArgv(&formatted, static_cast<int>(words.size()), words.data(), sizes.data());
-    if (size < 0) throw std::bad_alloc();
-    out.append(formatted, static_cast<std::size_t>(size));
-    redisFreeCommand(formatted);
 }
 
 }  // namespace levee::redis

@@ -131,7 +131,7 @@ Task<> Connection::write_commands() {
 Task<std::string> Connection::read_replies() {
     const Decoder decoder(redisReaderCreate());
     net::Buffer input;
-    while (co_await stream_.read(input, read_size)) {
+    while (co_await stream_.read_next(input, read_size)) {
         while (!input.empty()) {
             const std::string_view bytes = input.text().substr(0, feed_size);
             redisReaderFeed(decoder.get(), bytes.data(), bytes.size());

@@ -19,11 +19,11 @@ constexpr std::size_t copied_body = 4 * KiB;
 /// Responses to pipelined requests leave together, up to about this size.
 constexpr std::size_t batch_size = 32 * KiB;
 
-/// What a buffer keeps between requests.
-constexpr std::size_t idle_capacity = 16 * KiB;
-
 /// A request may be on its way to an idle connection when the proxy begins to drain.
 constexpr Duration last_call = 100ms;
+
+/// Nobody waits between beginning a head and queueing it, so all of a thread's sessions can use one.
+thread_local std::string head;
 
 }  // namespace
 
@@ -45,7 +45,7 @@ Task<> Http1Session::run() {
             refuse(flaw);
         } else if (size == 0) {
             await_head();
-            if (co_await stream_.read(input_, head_read_size)) continue;
+            if (co_await stream_.read_next(input_, head_read_size)) continue;
             if (input_.empty() || !stream_.timed_out()) co_return;
             refuse(Flaw::too_slow);
         } else if (!handler_.answer_now(inquiry_, *this)) {
@@ -62,9 +62,6 @@ Task<> Http1Session::run() {
 /// The deadline for a head runs from its first byte, however the rest trickles in.
 void Http1Session::await_head() {
     if (input_.empty()) {
-        input_.shrink_above(idle_capacity);
-        stream_.shrink();
-        if (output_.capacity() > idle_capacity) output_.shrink_to_fit();
         if (!std::exchange(idle_, true))
             stream_.expire_after(winding_down_ ? last_call : limits_.idle_timeout);
     } else if (searched_ == 0) {
@@ -118,17 +115,29 @@ void Http1Session::wind_down() {
 }
 
 std::string& Http1Session::new_head() {
-    head_.clear();
-    return head_;
+    head.clear();
+    return head;
 }
 
 void Http1Session::queue_head() {
-    head_ += "\r\n";
-    if (output_.empty()) {
-        output_.swap(head_);
-    } else {
-        output_ += head_;
+    head += "\r\n";
+    output_.space(head.size() + copied_body);
+    output_.append(head);
+}
+
+/// Whether it was copied. If not, it must last until it is flushed.
+bool Http1Session::queue_body(std::string_view body, const store::Entry* owner) {
+    if (body.size() <= copied_body) {
+        output_.append(body);
+        return true;
     }
+    unsent_body_ = body;
+    unsent_is_lendable_ = owner != nullptr && owner->is_lendable();
+    return false;
+}
+
+net::Output Http1Session::unsent(std::string_view ending) const {
+    return {output_.text(), unsent_body_, ending, unsent_is_lendable_};
 }
 
 bool Http1Session::begin(int status, std::optional<std::uint64_t> length) {
@@ -137,10 +146,10 @@ bool Http1Session::begin(int status, std::optional<std::uint64_t> length) {
     framing_ = Kind::none;
     if (http::allows_body(status) && length) {
         framing_ = Kind::length;
-        append_content_length(head_, *length);
+        append_content_length(head, *length);
     } else if (has_body && !request.http10) {
         framing_ = Kind::chunked;
-        head_ += "Transfer-Encoding: chunked\r\n";
+        head += "Transfer-Encoding: chunked\r\n";
     } else if (has_body) {
         framing_ = Kind::until_close;
     }
@@ -148,9 +157,9 @@ bool Http1Session::begin(int status, std::optional<std::uint64_t> length) {
     // After a body that was not read to its end, there is no telling where the next request begins.
     keep_alive_ = request.keep_alive && !winding_down_ && body_.done() && framing_ != Kind::until_close;
     if (!keep_alive_) {
-        head_ += "Connection: close\r\n";
+        head += "Connection: close\r\n";
     } else if (request.http10) {
-        head_ += "Connection: keep-alive\r\n";
+        head += "Connection: keep-alive\r\n";
     }
     queue_head();
     response_ = Response::begun;
@@ -161,45 +170,43 @@ void Http1Session::respond(int status, std::string_view body, const store::Entry
     const bool has_body = begin(status, body.size());
     response_ = Response::ended;
     if (!has_body) return;
-    if (body.size() <= copied_body || owner == nullptr) {
-        output_ += body;
-        return;
-    }
+    if (owner == nullptr) return output_.append(body);
     // Only a body that the kernel does not take at once needs a reference, which all workers would share.
-    unsent_body_ = body;
-    if (!try_flush()) unsent_owner_ = owner;
+    if (!queue_body(body, owner) && !try_flush()) unsent_owner_ = owner;
 }
 
 /// Whether everything has left.
 bool Http1Session::try_flush() {
-    net::Output output{output_, unsent_body_};
+    net::Output output = unsent();
     if (output.size() == 0) return !stream_.has_unsent();
     failed_ = failed_ || !stream_.try_write(output);
-    output_.erase(0, output_.size() - output.first.size());
+    output_.consume(output_.size() - output.first.size());
+    output_.release();
     unsent_body_ = output.second;
     if (output.size() == 0) unsent_owner_.reset();
     return output.size() == 0 && !stream_.has_unsent();
 }
 
 Task<bool> Http1Session::flush(std::string_view ending) {
-    const net::Output output{output_, unsent_body_, ending};
+    const net::Output output = unsent(ending);
     if (!failed_) failed_ = !co_await stream_.write(output, limits_.timeout);
-    output_.clear();
+    output_ = {};
     unsent_body_ = {};
     unsent_owner_.reset();
     co_return !failed_;
 }
 
-Task<bool> Http1Session::send(std::string_view data, bool last) {
+Task<bool> Http1Session::send(std::string_view data, bool last, const store::Entry* owner) {
     std::string_view ending;
     if (framing_ == Kind::chunked && !data.empty()) {
-        http::append_chunk_line(output_, data.size());
+        http::append_chunk_line(new_head(), data.size());
+        output_.append(head);
         ending = last ? "\r\n0\r\n\r\n" : "\r\n";
     } else if (framing_ == Kind::chunked && last) {
         ending = "0\r\n\r\n";
     }
     if (last) response_ = Response::ended;
-    unsent_body_ = data;
+    if (queue_body(data, owner)) output_.append(std::exchange(ending, {}));
     return flush(ending);
 }
 
@@ -210,8 +217,8 @@ Task<> Http1Session::inform() {
 }
 
 Task<> Http1Session::switch_protocols(std::string_view protocol, net::TunnelEnd origin, Duration silence) {
-    head_ += "Connection: Upgrade\r\n";
-    http::append_field(head_, "Upgrade", protocol);
+    head += "Connection: Upgrade\r\n";
+    http::append_field(head, "Upgrade", protocol);
     queue_head();
     response_ = Response::ended;
     keep_alive_ = false;

@@ -24,7 +24,7 @@ public:
     std::string& new_head() override;
     void respond(int status, std::string_view body, const store::Entry* owner) override;
     bool begin(int status, std::optional<std::uint64_t> length) override;
-    Task<bool> send(std::string_view data, bool last) override;
+    Task<bool> send(std::string_view data, bool last, const store::Entry* owner) override;
     Task<> inform() override;
     Task<> switch_protocols(std::string_view protocol, net::TunnelEnd origin, Duration silence) override;
     Task<Upload> read_body() override;
@@ -39,6 +39,8 @@ private:
     void await_head();
     void refuse(http::Flaw flaw);
     void queue_head();
+    bool queue_body(std::string_view body, const store::Entry* owner);
+    net::Output unsent(std::string_view ending = {}) const;
     bool try_flush();
     Task<bool> flush(std::string_view ending = {});
     Task<> close();
@@ -56,9 +58,9 @@ private:
     std::uint64_t body_read_ = 0;
     bool continue_owed_ = false;
 
-    std::string head_;
-    std::string output_;
+    net::Buffer output_;
     std::string_view unsent_body_;  ///< It follows `output_`.
+    bool unsent_is_lendable_ = false;
     store::EntryRef unsent_owner_;
     Response response_ = Response::none;
     http::Framing::Kind framing_ = http::Framing::Kind::none;

@@ -78,10 +78,9 @@ void Http2Session::make_codec() {
         calls, [](Codec*, Frame*, int, void* us) { return go_on_if(self(us).allow_chore()); });
     nghttp2_session_callbacks_set_send_data_callback(
         calls, [](Codec*, nghttp2_frame*, Bytes header, size_t size, nghttp2_data_source* source, void* us) {
-            std::string& output = self(us).output_;
-            output += text(header, frame_header_size);
-            output += static_cast<Http2Stream*>(source->ptr)->take_unsent(size);
-            return output.size() < batch_size ? 0 : NGHTTP2_ERR_PAUSE;
+            self(us).queue_output(text(header, frame_header_size));
+            self(us).queue_output(static_cast<Http2Stream*>(source->ptr)->take_unsent(size));
+            return self(us).output_.size() < batch_size ? 0 : NGHTTP2_ERR_PAUSE;
         });
     nghttp2_session_callbacks_set_on_frame_send_callback(calls, [](Codec*, Frame* frame, void* us) {
         self(us).note_sent(frame->hd);

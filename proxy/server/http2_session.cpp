@@ -49,18 +49,12 @@ Task<> Http2Session::run() {
 
 Task<> Http2Session::read() {
     net::Buffer input;
-    for (bool was_uploading = false;;) {
-        const bool uploading = connection_.wide_windows > 0;
-        // Once a read waits on them, the buffers that an upload made large cannot be given back.
-        if (std::exchange(was_uploading, uploading) && !uploading) {
-            input = {};
-            socket_.shrink();
-        }
-        const std::size_t wanted = uploading ? body_read_size : head_read_size;
-        const bool arrived = co_await socket_.read(input, wanted);
+    for (;;) {
+        const bool arrived =
+            co_await socket_.read_next(input, connection_.wide_windows > 0 ? body_read_size : head_read_size);
         if (arrived) {
             receive(input.text());
-            input.consume(input.size());
+            input = {};
         } else if (socket_.timed_out() && phase_ != Phase::over) {
             // That deadline was the writer's, who decides whether the client is still alive.
             co_await connection_.loop.yield();
@@ -85,17 +79,23 @@ void Http2Session::gather_output() {
         const std::uint8_t* bytes = nullptr;
         const ssize_t size = nghttp2_session_mem_send(codec(), &bytes);
         if (size <= 0) return;
-        output_.append(reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(size));
+        queue_output({reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(size)});
     }
+}
+
+void Http2Session::queue_output(std::string_view bytes) {
+    if (output_.empty()) output_.space(2 * batch_size);
+    output_.append(bytes);
 }
 
 /// Sends one batch without waiting. Whether that was all.
 bool Http2Session::try_flush() {
     gather_output();
     const bool is_all = output_.size() < batch_size;
-    net::Output output{output_};
+    net::Output output{output_.text()};
     const bool sent = socket_.try_write(output);
-    output_.erase(0, output_.size() - output.size());
+    output_.consume(output_.size() - output.size());
+    output_.release();
     return sent && is_all && output_.empty() && !socket_.has_unsent();
 }
 
@@ -103,12 +103,12 @@ Task<> Http2Session::write() {
     while (phase_ != Phase::over) {
         const Duration pause = keep_deadlines();
         if (!try_flush()) {
-            const net::Output output{output_};
+            const net::Output output{output_.text()};
             writing_ = true;
             const bool sent = co_await socket_.write(output, connection_.limits.timeout);
             writing_ = false;
             if (!sent) break;
-            output_.clear();
+            output_ = {};
             socket_.never_expire();
             // A fast download must leave the loop to others too.
             co_await connection_.loop.yield();
@@ -139,15 +139,8 @@ Duration Http2Session::keep_deadlines() {
     if (idle_for > connection_.limits.idle_timeout) wind_down();
     resting_ = phase_ == Phase::open && idle_for >= tick;
     if (!resting_) return tick;
-    rest();
-    return connection_.limits.idle_timeout - idle_for;
-}
-
-/// Most connections are idle for most of their lives, and should hold little then.
-void Http2Session::rest() {
     spare_.clear();
-    output_.shrink_to_fit();
-    socket_.shrink();
+    return connection_.limits.idle_timeout - idle_for;
 }
 
 /// The first GOAWAY refuses nothing. A PING follows it, and whatever the client sent before it knew arrives

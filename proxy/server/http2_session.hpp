@@ -40,9 +40,9 @@ private:
     Task<> write();
     void receive(std::string_view bytes);
     void gather_output();
+    void queue_output(std::string_view bytes);
     bool try_flush();
     Duration keep_deadlines();
-    void rest();
     void take_no_more_requests();
     void fail(std::uint32_t error);
 
@@ -68,7 +68,7 @@ private:
     Streams streams_;
     Streams spare_;  ///< So that a hit allocates only in the codec.
 
-    std::string output_;
+    net::Buffer output_;
     bool writing_ = false;
     bool resting_ = false;
 

@@ -95,7 +95,7 @@ void Http2Stream::respond(int status, std::string_view body, const store::Entry*
     if (state_.answering) connection_.writer.wake();
 }
 
-Task<bool> Http2Stream::send(std::string_view data, bool last) {
+Task<bool> Http2Stream::send(std::string_view data, bool last, const store::Entry* /*owner*/) {
     queue(data, last);
     return flush();
 }

@@ -59,7 +59,7 @@ public:
     std::string& new_head() override;
     void respond(int status, std::string_view body, const store::Entry* owner) override;
     bool begin(int status, std::optional<std::uint64_t> length) override;
-    Task<bool> send(std::string_view data, bool last) override;
+    Task<bool> send(std::string_view data, bool last, const store::Entry* owner) override;
     Task<> inform() override;
     Task<> switch_protocols(std::string_view protocol, net::TunnelEnd origin, Duration silence) override;
     Task<Upload> read_body() override;

@@ -67,9 +67,9 @@ bool Witness::begin(int status, std::optional<std::uint64_t> length) {
     return client_.begin(status, length);
 }
 
-Task<bool> Witness::send(std::string_view data, bool last) {
+Task<bool> Witness::send(std::string_view data, bool last, const store::Entry* owner) {
     bytes_ += data.size();
-    return client_.send(data, last);
+    return client_.send(data, last, owner);
 }
 
 Task<> Witness::switch_protocols(std::string_view protocol, net::TunnelEnd origin, Duration silence) {

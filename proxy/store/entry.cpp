@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <cstring>
 #include <new>
 
 #include <xxhash.h>
+
+#include "store/pages.hpp"
+#include "store/shorthand.hpp"
 
 namespace levee::store {
 
@@ -13,6 +17,9 @@ static_assert(std::endian::native == std::endian::little, "The stored format is 
 static_assert(sizeof(Facts) == 72, "A change to the facts needs a new format version.");
 
 namespace {
+
+/// A smaller body would waste too much of its last page.
+constexpr std::size_t least_on_pages = std::size_t{32} * 1024;
 
 std::uint64_t word_at(std::string_view words, std::size_t index) {
     std::uint64_t word = 0;
@@ -26,23 +33,28 @@ std::uint64_t checksum_of(std::string_view bytes) {
     return XXH3_64bits(bytes.data(), bytes.size());
 }
 
-Entry* Entry::allocate(std::size_t text_size) {
-    return new (::operator new(sizeof(Entry) + text_size)) Entry;
+Entry* Entry::allocate(std::size_t text_size, Home home) {
+    const std::size_t size = sizeof(Entry) + text_size;
+    void* paged = home == Home::pages ? pages::take(size) : nullptr;
+    auto* entry = new (paged != nullptr ? paged : ::operator new(size)) Entry;
+    entry->on_pages_ = paged != nullptr;
+    return entry;
 }
 
 void intrusive_ptr_release(const Entry* entry) {
-    if (entry->references_.fetch_sub(1, std::memory_order_acq_rel) == 1)
-        ::operator delete(const_cast<Entry*>(entry));
+    if (entry->references_.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
+    if (entry->on_pages_) return pages::give_back(const_cast<Entry*>(entry), entry->footprint());
+    ::operator delete(const_cast<Entry*>(entry));
 }
 
-EntryRef Entry::make(const Facts& facts, const Contents& contents) {
+Entry* Entry::assemble(const Facts& facts, const Contents& contents, Home home) {
     const std::string_view sections[section_count] = {contents.key,   contents.vary,   contents.variant,
                                                       contents.shown, contents.hidden, contents.tags,
                                                       contents.body};
     std::size_t size = 0;
     for (const std::string_view section : sections) size += section.size();
 
-    Entry* entry = allocate(size);
+    Entry* entry = allocate(size, home);
     entry->header_.version = format_version;
     entry->header_.facts = facts;
     char* const text = reinterpret_cast<char*>(entry + 1);
@@ -51,15 +63,45 @@ EntryRef Entry::make(const Facts& facts, const Contents& contents) {
         end = std::ranges::copy(sections[index], end).out;
         entry->header_.ends[index] = static_cast<std::uint32_t>(end - text);
     }
+    return entry;
+}
+
+EntryRef Entry::make(const Facts& facts, const Contents& contents) {
+    Entry* entry = assemble(facts, contents);
     entry->header_.checksum = entry->compute_checksum();
     return entry;
+}
+
+EntryRef Entry::settled() const {
+    const Home home = body().size() >= least_on_pages ? Home::pages : Home::heap;
+    if (on_pages_ || in_shorthand_ || (home == Home::heap && section(3).empty())) return this;
+    thread_local std::string head;  // Kept for its capacity.
+    head.clear();
+    shorthand::shorten(head, section(3));
+    Entry* entry = assemble(facts(), {key(), vary(), variant(), head, hidden(), tags(), body()}, home);
+    entry->in_shorthand_ = true;
+    entry->set_checked(checked());
+    return entry;
+}
+
+std::string_view Entry::shown(std::string& scratch) const {
+    if (!in_shorthand_) return section(3);
+    scratch.clear();
+    shorthand::expand(scratch, section(3));
+    return scratch;
+}
+
+std::size_t Entry::footprint() const {
+    const std::size_t size = sizeof(Entry) + header_.ends[section_count - 1];
+    return on_pages_ ? pages::footprint(size) : size;
 }
 
 EntryRef Entry::with_body(const Facts& of_body, std::string_view body) const {
     Facts joined = facts();
     joined.body_size = of_body.body_size;
     joined.body_id = of_body.body_id;
-    EntryRef entry = make(joined, {key(), vary(), variant(), shown(), hidden(), tags(), body});
+    std::string scratch;
+    EntryRef entry = make(joined, {key(), vary(), variant(), shown(scratch), hidden(), tags(), body});
     entry->set_checked(checked());
     return entry;
 }
@@ -81,6 +123,7 @@ EntryRef Entry::decode(std::string_view bytes) {
 }
 
 std::string_view Entry::bytes() const {
+    assert(!in_shorthand_);
     return {reinterpret_cast<const char*>(&header_), sizeof header_ + header_.ends[section_count - 1]};
 }
 

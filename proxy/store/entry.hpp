@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include <boost/smart_ptr/intrusive_ptr.hpp>
@@ -42,7 +43,7 @@ struct Contents {
     std::string_view body;  ///< Of a body in pieces, their checksums.
 };
 
-/// A stored response: immutable, in one allocation, and the same bytes in memory as in Redis.
+/// A stored response: immutable, and in one allocation, whose bytes are what Redis holds.
 class Entry {
 public:
     static constexpr std::uint32_t format_version = 1;
@@ -55,14 +56,28 @@ public:
     /// This entry's head over another body, whose size and id are those in `of_body`.
     EntryRef with_body(const Facts& of_body, std::string_view body) const;
 
+    /// The same for a long stay in memory: its head in shorthand, and a large body on pages that can be lent
+    /// to sockets. Its bytes are then no longer fit for Redis.
+    EntryRef settled() const;
+
     std::string_view bytes() const;
+
+    /// The memory that it takes up.
+    std::size_t footprint() const;
+    bool is_lendable() const { return on_pages_; }
+
+    /// Has the processor fetch its start, which a hit is about to read.
+    void prefetch() const {
+        for (std::size_t offset = 0; offset < 1024; offset += 64)
+            __builtin_prefetch(reinterpret_cast<const char*>(this) + offset);
+    }
 
     const Facts& facts() const { return header_.facts; }
     const policy::Terms& terms() const { return facts().terms; }
     std::string_view key() const { return between(0, header_.ends[0]); }
     std::string_view vary() const { return section(1); }
     std::string_view variant() const { return section(2); }
-    std::string_view shown() const { return section(3); }
+    std::string_view shown(std::string& scratch) const;
     std::string_view hidden() const { return section(4); }
     std::string_view tags() const { return section(5); }
     std::string_view body() const { return section(6); }
@@ -97,7 +112,9 @@ private:
     };
 
     Entry() = default;
-    static Entry* allocate(std::size_t text_size);
+    enum class Home : bool { heap, pages };
+    static Entry* allocate(std::size_t text_size, Home home = Home::heap);
+    static Entry* assemble(const Facts& facts, const Contents& contents, Home home = Home::heap);
     std::uint64_t compute_checksum() const;
 
     std::string_view section(std::size_t index) const {
@@ -115,6 +132,8 @@ private:
     mutable std::atomic<std::uint32_t> references_ = 0;
     mutable std::atomic<std::uint32_t> refresh_claimed_ = 0;
     mutable std::atomic<std::uint64_t> checked_ = 0;
+    bool on_pages_ = false;
+    bool in_shorthand_ = false;
     Header header_{};  ///< The sections follow it.
 };
 

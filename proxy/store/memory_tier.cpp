@@ -35,8 +35,8 @@ MemoryTier::~MemoryTier() {
 }
 
 std::uint64_t MemoryTier::cost_of(const Entry& entry) {
-    constexpr std::uint64_t allocator_overhead = 48;
-    return entry.bytes().size() + sizeof(Node) + allocator_overhead;
+    constexpr std::uint64_t allocator_overhead = 32;
+    return entry.footprint() + sizeof(Node) + allocator_overhead;
 }
 
 std::uint64_t MemoryTier::hash_of(std::string_view key) const {
@@ -64,6 +64,7 @@ bool MemoryTier::admits(std::string_view key, std::uint64_t size) {
 }
 
 void MemoryTier::put(EntryRef entry, std::size_t max_variants, Queue queue) {
+    entry = entry->settled();
     const std::uint64_t cost = cost_of(*entry);
     if (cost > budget_) return;
     auto node = std::make_unique<Node>();

@@ -47,6 +47,7 @@ public:
         for (Node *walked = nullptr, *first = bucket(hash).load(); first != walked;
              walked = std::exchange(first, bucket(hash).load())) {
             for (Node* node = first; node != nullptr; node = node->next.load()) {
+                if (node->hash == hash) node->entry->prefetch();
                 if (!node->holds(hash, key) || !wanted(*node->entry)) continue;
                 node->note_use();
                 return node->entry.get();
@@ -59,7 +60,8 @@ public:
     /// only one whose key is here already or has been asked about lately.
     bool admits(std::string_view key, std::uint64_t size);
 
-    /// Replaces an earlier entry of the same key and variant, and drops the oldest variants past the limit.
+    /// Keeps the entry in its settled form. Replaces an earlier entry of the same key and variant, and drops
+    /// the oldest variants past the limit.
     void put(EntryRef entry, std::size_t max_variants = 1, Queue queue = Queue::small);
 
     using Unwanted = std::function<bool(const Entry&)>;

@@ -1,3 +1,5 @@
+#include <future>
+
 #include "kit/scenario.hpp"
 
 using namespace kit;
@@ -123,6 +125,27 @@ TEST_CASE("bytes after a response are not taken for the next one", "[origin]") {
     Proxy proxy(origin);
 
     CHECK(get_each(proxy, numbered("/", 5)).bodies() == Tally{{"right", 5}});
+}
+
+TEST_CASE("nor are bytes that come while the connection is idle", "[origin]") {
+    Gate idle;
+    std::promise<void> written;
+    Origin origin([&](Exchange& exchange) {
+        exchange.respond(cacheable(exchange.request.target));
+        if (exchange.request.target != "/second") return;
+        exchange.wait(idle);
+        exchange.write_raw("HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nstray");
+        written.set_value();
+    });
+    Proxy proxy(origin, "workers: 1");
+    Client client(proxy);
+    client.get("/first");
+    client.get("/second");
+
+    idle.open();
+    written.get_future().wait();
+
+    CHECK(client.get("/third").body == "/third");
 }
 
 TEST_CASE("a dead origin server is passed over for a live one", "[origin]") {

@@ -123,6 +123,21 @@ TEST_CASE("a client that has finished sending still gets its response", "[proxyi
     CHECK(client.receive().body == "hello");
 }
 
+TEST_CASE("a client's end is noticed when it comes together with a request", "[proxying]") {
+    Origin origin(cacheable("hello"));
+    Proxy proxy(origin, "clients: {idle_timeout: 1h}");
+    Client client(proxy);
+    client.get("/");
+
+    proxy.process().freeze();
+    client.send({});
+    client.socket().finish_writing();
+    proxy.process().resume();
+
+    CHECK(client.receive().body == "hello");
+    CHECK(client.sees_close());
+}
+
 TEST_CASE("an HTTP/1.0 client needs no Host and gets no chunks", "[proxying]") {
     Origin origin(marked("no-store", "hello").with("Transfer-Encoding", "chunked"));
     Proxy proxy(origin);

@@ -47,7 +47,8 @@ TEST_CASE("an entry comes back from its bytes, but not what this process knew of
         made->set_checked(5);
         const EntryRef read = Entry::decode(made->bytes());
         RC_ASSERT(read != nullptr);
-        const std::array sections{read->key(),    read->vary(), read->variant(), read->shown(),
+        std::string scratch;
+        const std::array sections{read->key(),    read->vary(), read->variant(), read->shown(scratch),
                                   read->hidden(), read->tags(), read->body()};
         RC_ASSERT(std::ranges::equal(sections, texts));
         RC_ASSERT(read->facts().stamp == Stamp{stamp});
@@ -91,13 +92,65 @@ TEST_CASE("a head goes over another body, and stays checked") {
     const EntryRef head = sample();
     head->set_checked(5);
     const EntryRef entry = head->with_body({.body_size = piece_size + 1, .body_id = 9}, "checksum");
-    CHECK(entry->shown() == "shown");
+    std::string scratch;
+    CHECK(entry->shown(scratch) == "shown");
     CHECK(entry->facts().stamp == head->facts().stamp);
     CHECK(entry->facts().body_id == 9);
     CHECK(entry->body() == "checksum");
     CHECK(entry->checked() == 5);
     CHECK(entry->piece_count() == 2);
     CHECK(head->with_body({.body_size = piece_size}, "")->piece_count() == 0);
+}
+
+TEST_CASE("a settled entry says the same, whatever its head is made of") {
+    const std::vector<std::string> parts{"HTTP/1.1 200 OK",
+                                         "\r\n",
+                                         "\r",
+                                         "Content-Type: text/",
+                                         "Server: nginx",
+                                         "Server:",
+                                         "Vary: Accept-Encodin",
+                                         "g",
+                                         {'\0'},
+                                         "\xff",
+                                         std::string(254, 'x')};
+    CHECK(rc::check([&] {
+        std::string head;
+        for (const std::string& part :
+             *rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(parts)))
+            head += part;
+        const std::string body(*rc::gen::element<std::size_t>(0, 300, 40 * KiB), 'b');
+        const EntryRef made =
+            Entry::make({.body_id = 7}, {"key", "vary", "variant", head, "hidden", "tag-hash", body});
+        made->set_checked(5);
+        const EntryRef settled = made->settled();
+        std::string scratch;
+        RC_ASSERT(settled->shown(scratch) == head);
+        RC_ASSERT(settled->hidden() == "hidden" && settled->body() == body);
+        RC_ASSERT(settled->facts().body_id == 7U && settled->checked() == 5U);
+        RC_ASSERT(settled->is_lendable() == (body.size() > 300));
+    }));
+}
+
+TEST_CASE("a usual head takes half the room once it is settled") {
+    const std::string_view head =
+        "HTTP/1.1 200 OK\r\nServer: nginx/1.22.1\r\nDate: Mon, 04 Jan 2027 10:00:00 GMT\r\nContent-Type: "
+        "application/json\r\n"
+        "Cache-Control: public, max-age=60\r\nVary: Accept-Encoding\r\nX-Content-Type-Options: nosniff\r\n";
+    const EntryRef made = Entry::make({}, {.shown = head});
+    CHECK(made->footprint() - made->settled()->footprint() > head.size() / 2);
+}
+
+TEST_CASE("bodies on pages outlive their neighbours, across regions") {
+    std::vector<EntryRef> kept;
+    for (int index = 0; index < 200; ++index) {
+        const std::string body(piece_size - static_cast<std::size_t>(index), static_cast<char>(index));
+        const EntryRef entry = Entry::make({}, {.body = body})->settled();
+        REQUIRE(entry->is_lendable());
+        if (index % 7 == 0) kept.push_back(entry);
+    }
+    for (std::size_t index = 0; index < kept.size(); ++index)
+        CHECK(kept[index]->body() == std::string(piece_size - 7 * index, static_cast<char>(7 * index)));
 }
 
 TEST_CASE("a refresh is claimed once in each pause, though workers read the clock at different moments") {
