@@ -55,7 +55,8 @@ async def flood_with(lab: Lab, contender: Contender, phases: Sequence[tuple[list
     origin, proxy = await start(lab, contender, FLOOD_LIMIT)
     for phase, (sizes, urls) in enumerate(phases):
         templates = [request(f"/blob/{phase}/{{}}?size={size}") for size in sizes]
-        await wrk.Replay(templates, twice(urls, 100)).once(proxy.port, LOAD_CPU)
+        connections = min(wrk.CONNECTIONS, 16 * MIB // max(sizes))  # Bodies under way are not the subject.
+        await wrk.Replay(templates, twice(urls, 100), connections).once(proxy.port, LOAD_CPU)
     if (fetches := await origin.fetch_count()) < (total := sum(urls for _, urls in phases)):
         raise Void(f"only {fetches} of {total} URLs reached the origin")
     peak = proxy.process.resident_bytes(peak=True)

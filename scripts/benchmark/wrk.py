@@ -69,8 +69,10 @@ class Replay:
     async def once(self, port: int, cpu: int | None = None) -> None:
         """One request for each number, and a 200 for each request."""
         summary = await self.summary(port, "once", 900, cpu)
-        if summary["errors"] or "bytes" in summary:  # Only a run that the clock ends counts bytes.
-            raise Void(f"a request got no 200: {summary}")
+        if "bytes" in summary:  # Only a run that the clock ends counts them.
+            raise Void(f"not all requests were answered within 15 minutes: {summary}")
+        if summary["errors"]:
+            raise Void(f"answer {summary['requests']} was no 200")
 
 
 def gets(prefix: str, numbers: Iterable[int]) -> Replay:
