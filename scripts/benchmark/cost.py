@@ -75,7 +75,7 @@ class Cost:
                 for workers in work.workers if contender.can(work.needs) else ():
                     with result.voiding(name := column(contender.name, workers)):
                         setup = await set_up(lab, work, origin, workers)
-                        entrants[name] = await enter(lab, work, contender, setup, origin)
+                        entrants[name] = await enter(lab, work, contender, setup, origin, plan)
 
             for _ in range(plan.rounds):
                 for name, entrant in entrants.items():
@@ -102,17 +102,20 @@ async def set_up(lab: Lab, work: Work, origin: Origin, workers: int) -> Setup:
         needs=work.needs, storage=work.storage, workers=workers)
 
 
-async def enter(lab: Lab, work: Work, contender: Contender, setup: Setup, origin: Origin) -> Entrant:
+async def enter(
+    lab: Lab, work: Work, contender: Contender, setup: Setup, origin: Origin, plan: Plan
+) -> Entrant:
     """Starts a proxy for each tuning, and keeps the one that is cheapest in a trial on few URLs."""
     trial = replace(work, urls=min(work.urls, FEW_URLS))
-    entrants = []
-    for tuning in contender.tunings:
+    key, entrants = (contender.name, work.kind()), []
+    tunings = [plan.tunings[key]] if key in plan.tunings else contender.tunings
+    for tuning in tunings:
         entrant = Entrant(contender, await contender.start(lab, replace(setup, tuning=tuning)), tuning)
         await trial.fill(entrant.proxy)
-        contested = len(contender.tunings) > 1
-        cost = (await take_turn(trial, entrant.proxy, origin, 1)).microseconds if contested else 0
+        cost = (await take_turn(trial, entrant.proxy, origin, 1)).microseconds if len(tunings) > 1 else 0
         entrants.append((cost, entrant))
     best, *others = (entrant for _, entrant in sorted(entrants, key=lambda pair: pair[0]))
+    plan.tunings[key] = best.tuning
     for other in others:
         other.proxy.process.kill()
     if trial.urls < work.urls:

@@ -105,8 +105,8 @@ async def crawl(_: Lab, contender: Contender, plan: Plan) -> Figures:
     return {
         "requests": len(trace),
         "limit, MiB": storage / MIB,
-        "resident MiB for the cache": (grown - fixed) / MIB,
-        "resident MiB gained besides": fixed / MIB,
+        "resident MiB that the limit is set to take": budget / MIB,
+        "resident MiB gained in all": grown / MIB,
         "% hits": 100 * (1 - fetches / len(trace)),
         "repeat fetches": fetches - len(set(trace)),
     }

@@ -19,6 +19,8 @@ class Plan:
     seconds: int
     entries: int
     profile: Path | None = None
+    # The winners of earlier trials, by contender and kind of work.
+    tunings: dict[tuple[str, object], str] = field(default_factory=dict)
 
 
 @dataclass

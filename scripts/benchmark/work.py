@@ -48,6 +48,11 @@ class Work:
     answer_size: int | None = None  # Once decoded, if it is not the whole body.
     coded: bool = False
 
+    def kind(self) -> object:
+        """Equal for rows that move their bytes alike, and so want the same tuning."""
+        paths = self.needs & (Need.TLS | Need.REDIS | Need.RANGES | Need.WEBSOCKETS)
+        return max(self.size, 1024), self.upload, self.cacheable, self.coded, paths, self.h2load
+
     async def start_origin(self, lab: Lab) -> Origin:
         origin = FastOrigin(
             self.size, self.cache_control if self.cacheable else "no-store", text=self.coded,
