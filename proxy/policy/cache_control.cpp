@@ -68,8 +68,15 @@ void note(std::string_view text, Directives& directives) {
     } else if (iequals(text, "public")) {
         directives.is_public = true;
     }
-    // It has swallowed the rest of its line, which might have said anything.
-    if (leaves_quote_open(text)) directives.no_store = true;
+}
+
+/// A member that leaves a quote open has swallowed the rest of its line, which might have said anything.
+template <class Visit>
+void each_member(const http::Fields& fields, std::string_view name, Directives& directives, Visit visit) {
+    fields.each_item(name, [&](std::string_view member) {
+        if (leaves_quote_open(member)) directives.no_store = directives.is_private = true;
+        visit(member);
+    });
 }
 
 /// Whether it can be a member of a structured dictionary, with an integer where a time belongs.
@@ -84,7 +91,7 @@ bool is_structured(const Directive& directive, Directives& directives) {
 Directives read_cdn_cache_control(const http::Fields& fields) {
     Directives directives;
     bool well_formed = true;
-    fields.each_item("cdn-cache-control", [&](std::string_view member) {
+    each_member(fields, "cdn-cache-control", directives, [&](std::string_view member) {
         const std::string_view text = http::take_item(member, ';');
         well_formed = well_formed && is_structured(Directive(text), directives);
         note(text, directives);
@@ -97,7 +104,7 @@ Directives read_cdn_cache_control(const http::Fields& fields) {
 
 Directives read_surrogate_control(const http::Fields& fields) {
     Directives directives;
-    fields.each_item("surrogate-control", [&](std::string_view item) {
+    each_member(fields, "surrogate-control", directives, [&](std::string_view item) {
         const std::string_view text = http::take_item(item, ';');
         const std::string_view addressee = http::trim(item);
         if (!addressee.empty() && !iequals(addressee, surrogate_name)) return;
@@ -129,7 +136,7 @@ std::optional<Duration> parse_seconds(std::string_view digits) {
 
 Directives read_cache_control(const http::Fields& fields) {
     Directives directives;
-    fields.each_item("cache-control", [&](std::string_view item) {
+    each_member(fields, "cache-control", directives, [&](std::string_view item) {
         // `max-age=60; private` is a common slip, and its meaning is plain.
         while (!item.empty()) note(http::take_item(item, ';'), directives);
     });

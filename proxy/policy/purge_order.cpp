@@ -83,7 +83,8 @@ void read_tag_list(std::string_view list, PurgeOrder& order) {
 bool read_path_pattern(std::string_view pattern, const std::string& site, PurgeOrder& order) {
     if (matches_everything(pattern)) pattern = "/";
     take_prefix(pattern, "^");
-    const bool anchored = take_suffix(pattern, "$");
+    // A final dollar sign may be an escaped one.
+    const bool anchored = !literal_of(pattern) && take_suffix(pattern, "$");
     const bool open = take_suffix(pattern, ".*") || take_suffix(pattern, "(.*)");
     const std::optional<std::string> path = literal_of(pattern);
     if (!path || !path->starts_with('/')) return false;

@@ -73,6 +73,7 @@ TEST_CASE("FOSHttpCache is understood") {
     }
     CHECK(order_of("BAN /", {"X-Host: .*", "X-Url: .*", "X-Content-Type: .*"}) == Lines{"prefix /"});
     CHECK(order_of("BAN /", {R"(X-Url: ^/a\.html$)"}) == Lines{"url /a.html"});
+    CHECK(order_of("BAN /", {R"(X-Url: ^/price\$)"}) == Lines{"prefix /price$"});
     CHECK(order_of("BAN /", {R"(X-Host: ^(a\.org|b.org)$)", "X-Url: ^/news/.*$"}) ==
           Lines{"prefix http://a.org/news/", "prefix http://b.org/news/"});
 }
