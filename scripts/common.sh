@@ -24,9 +24,9 @@ configure() {
     cmake -S "$root" -B "$root/build/$1" -G Ninja --log-level=WARNING "${@:2}"
 }
 
-# compile TREE
+# compile TREE [CMAKE OPTIONS]
 compile() {
-    cmake --build "$root/build/$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}"
+    cmake --build "$root/build/$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" "${@:2}"
 }
 
 # ccache is told to ignore where the checkout is, so that a clone in another folder hits too.

@@ -6,10 +6,12 @@ if grep -qs '^12\.' /etc/debian_version; then
     boost=(libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev)
     catch2=catch2
     clang_tidy="clang-tidy-16"
+    clang=(clang-16 libclang-rt-16-dev)
 else
     boost=(libboost-dev libboost-json-dev libboost-url-dev)
     catch2=libcatch2-dev
     clang_tidy="clang-tidy"
+    clang=(clang libclang-rt-dev)
 fi
 
 build_packages=(
@@ -30,6 +32,7 @@ build_packages=(
         git buildah debootstrap iproute2 systemd faketime prometheus
     )
     lint_packages=("${test_packages[@]}" git clang-format "$clang_tidy" shellcheck flake8 mypy python3-psycopg)
+    fuzz_packages=("${build_packages[@]}" "${clang[@]}" python3)
     bench_packages=(
         python3 wrk nghttp2-client openssl nginx libnginx-mod-http-lua lua-nginx-redis varnish haproxy
         redis-server etcd-server postgresql python3-psycopg

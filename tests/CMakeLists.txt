@@ -1,3 +1,8 @@
+add_subdirectory(fuzz)
+if(LEVEE_SANITIZE MATCHES fuzzer)
+  return()
+endif()
+
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 pkg_check_modules(decoders REQUIRED IMPORTED_TARGET zlib libbrotlidec libzstd)
