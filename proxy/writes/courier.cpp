@@ -5,6 +5,7 @@
 #include "net/log.hpp"
 #include "writes/counters.hpp"
 #include "writes/durability.hpp"
+#include "writes/roll.hpp"
 #include "writes/scripts.hpp"
 
 namespace levee::writes {
@@ -72,10 +73,17 @@ Task<> Courier::look_after(WriteNode& node, Watch& watch) {
     Duration needed = loop.uptime();
     for (bool busy = false;; co_await loop.sleep(busy || !watch.tried ? busy_pause : idle_pause)) {
         busy = false;
-        if (!node.redis.up()) continue;
+        if (!node.redis.up()) {
+            needed = loop.uptime();
+            continue;
+        }
         if (loop.uptime() - checked >= check_every || (node.durable.good() && !node.is_checked())) {
             checked = loop.uptime();
             co_await check(node, watch);
+            if (!node.draining) {
+                const bool adopted = co_await call_roll(writer_, node);
+                if (adopted) follow_nodes();
+            }
         }
         // Even a node that takes no more writes gives up those that it has.
         const bool surveyed = co_await survey(node);
@@ -93,6 +101,7 @@ Task<> Courier::look_after(WriteNode& node, Watch& watch) {
         if (!node.draining || !surveyed || !found.is_empty()) needed = loop.uptime();
         if (loop.uptime() - needed >= drained_after && !std::exchange(node.retired, true)) {
             log::info(fmt::format("write node {} is drained", node.redis.config.name));
+            strike_off_roll(writer_, node);
             watch_nodes();
         }
     }

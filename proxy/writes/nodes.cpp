@@ -39,6 +39,7 @@ WriteNodes::WriteNodes(const config::Config& config)
       counters_key(config.redis.key_namespace + ":writes:1:counters"),
       queues_key(config.redis.key_namespace + ":writes:1:queues"),
       dead_letters_key(config.redis.key_namespace + ":writes:1:dead"),
+      nodes_key(config.redis.key_namespace + ":writes:1:nodes"),
       writer_prefix(config.redis.key_namespace + ":writes:1:writer:") {
     configure(config.writes.nodes);
 }
@@ -57,6 +58,20 @@ void WriteNodes::configure(const std::vector<config::RedisNode>& members) {
     }
     roster_ = std::make_shared<const Roster>(Roster{std::move(nodes), ring::Ring(on_ring)});
     ++generation_;
+}
+
+bool WriteNodes::adopt(const config::RedisNode& removed) {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [_, node] : nodes_) {
+        const config::RedisNode& known = node.redis.config;
+        const bool same_server = known.address == removed.address && known.database == removed.database;
+        if (!node.retired && (known.name == removed.name || same_server)) return false;
+    }
+    redis::Node& server = redis.get(removed);
+    WriteNode& node = nodes_.try_emplace(server.number, server).first->second;
+    node.draining = true;
+    node.retired = false;
+    return true;
 }
 
 std::shared_ptr<const Roster> WriteNodes::roster() const {

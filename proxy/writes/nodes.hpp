@@ -45,7 +45,7 @@ struct WriteNode {
 
     // Only for the loop that delivers.
     Survey survey;
-    bool draining = false;  ///< A reload has removed it.
+    bool draining = false;  ///< It is no longer configured.
     bool retired = false;   ///< And it has been emptied since.
 };
 
@@ -68,6 +68,9 @@ public:
     /// With those that have been removed.
     std::vector<WriteNode*> all() const;
 
+    /// Drains a node that is no longer configured. Returns false if it is already known.
+    bool adopt(const config::RedisNode& removed);
+
     /// Of all their last surveys. Only for the loop that delivers, as is the rest of this group.
     Survey total() const;
     void note_delivery(bool accepted, std::string_view otherwise, net::Counter& of_its_kind);
@@ -84,6 +87,7 @@ public:
     const std::string counters_key;
     const std::string queues_key;
     const std::string dead_letters_key;
+    const std::string nodes_key;
     const std::string writer_prefix;
 
 private:

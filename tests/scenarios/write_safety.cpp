@@ -211,3 +211,24 @@ TEST_CASE("writes still arrive after a reload has removed their node and their r
     CHECK(a.keys("*clicks").empty());
     proxy.process().await_log("write node a is drained");
 }
+
+TEST_CASE("writes still arrive after a restart has removed their node", "[writes]") {
+    Ledger ledger;
+    Origin origin(ledger.handler());
+    Redis a(durable("a"));
+    Redis b(durable("b"));
+    const auto roll_on_b = [&] { return b.command({"HLEN", "levee:writes:1:nodes"}).text; };
+    origin.stop();
+    Proxy before(origin, writing_to({a.node(), b.node()}, both_routes, "timeout: 30s, delivery_timeout: 1s"));
+    REQUIRE(eventually([&] { return roll_on_b() == "2"; }));
+    post_many(before, "/events", 40);
+    before.kill();
+    REQUIRE_FALSE(a.keys("levee:writes:1:queues:stream:*").empty());
+
+    origin.start();
+    Proxy after(origin, writing_to({b.node()}, both_routes, "timeout: 30s, delivery_timeout: 1s"));
+
+    CHECK(eventually([&] { return ledger.events().size() == 40; }));
+    after.process().await_log("write node a is drained");
+    CHECK(eventually([&] { return roll_on_b() == "1"; }));
+}
