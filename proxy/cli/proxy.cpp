@@ -29,6 +29,17 @@ void raise_descriptor_limit() {
     ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/// Clients that took every descriptor would leave none for the origin, Redis and the admin listener.
+void leave_descriptors(config::Clients& clients) {
+    rlimit limit{};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    const std::size_t most = limit.rlim_cur / 4 * 3;
+    if (clients.max_connections <= most) return;
+    clients.max_connections = most;
+    log::info(fmt::format("taking at most {} connections, since the limit on open files is {}", most,
+                          limit.rlim_cur));
+}
+
 Config with_addresses_claimed(Config config) {
     config.listen = net::claim_address(config.listen);
     config.admin.listen = net::claim_address(config.admin.listen);
@@ -76,6 +87,7 @@ public:
 private:
     /// Throws std::runtime_error if a file that it names cannot be used.
     server::SiteRef make_site(Config config) {
+        leave_descriptors(config.clients);
         cache_.enrol_origins(config);
         return std::make_shared<const server::Site>(std::move(config));
     }
@@ -149,6 +161,13 @@ private:
 
     Task<> reload_on_signal() { co_await reload(); }
 
+    /// What the fleet would never get if this process ended now.
+    std::size_t debts() const {
+        std::size_t owed = cache_.purges.owed();
+        for (const fleet::Filter* filter : cache_.filters.all()) owed += filter->owed();
+        return owed;
+    }
+
     /// A second signal does not wait.
     Task<> drain() {
         const config::Clients limits = site_->config.clients;
@@ -160,7 +179,11 @@ private:
             const Duration give_up = loop_.uptime() + limits.drain_timeout;
             do {
                 co_await loop_.sleep(10ms);
-            } while (workers_.connections > 0 && loop_.uptime() < give_up);
+            } while ((workers_.connections > 0 || debts() > 0) && loop_.uptime() < give_up);
+        }
+        if (debts() > 0) {
+            log::warn(fmt::format(
+                "stopping with {} purges or filter ids that Redis has not taken: repeat them", debts()));
         }
         workers_.stop();
         co_await member_.heartbeats.leave();
@@ -196,7 +219,9 @@ private:
 
 void run_proxy(const config::Flags& flags) {
     raise_descriptor_limit();
+    // Both stand for a write that has failed, which is handled where it was tried.
     std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
     Proxy(flags).run();
 }
 

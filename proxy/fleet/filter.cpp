@@ -74,7 +74,7 @@ Filter::Filter(std::string its_name, const config::Filters& settings, Purges& pu
 
 bool Filter::is_trusted(bool shared) const {
     if (!ids_ || !shared) return ids_.has_value();
-    return owed_.empty() && read_at_ && purges_.in_touch() &&
+    return owed_.empty() && !others_may_owe_ && read_at_ && purges_.in_touch() &&
            purges_.table().standing(*read_at_).kind == Standing::Kind::clear;
 }
 
@@ -94,6 +94,11 @@ std::string_view Filter::state(bool shared) const {
 std::size_t Filter::size_in_bytes() const {
     const std::shared_lock lock(mutex_);
     return ids_ ? ids_->size_in_bytes() : 0;
+}
+
+std::size_t Filter::owed() const {
+    const std::shared_lock lock(mutex_);
+    return owed_.size();
 }
 
 Task<bool> Filter::announce(Base base, const std::vector<std::size_t>& written) {
@@ -117,9 +122,15 @@ Task<bool> Filter::add(Base base, std::vector<std::uint64_t> ids) {
     const std::vector<std::size_t> written = co_await add_to_copies(base, name, ids);
     if (are_enough(written, base.shared.layout(), &Quorum::writers))
         co_return co_await announce(base, written);
-    const std::scoped_lock lock(mutex_);
-    if (owed_.size() < settings_.max_ids) owed_.insert(owed_.end(), ids.begin(), ids.end());
-    co_return false;
+    {
+        const std::scoped_lock lock(mutex_);
+        if (owed_.size() >= settings_.max_ids) co_return false;
+        owed_.insert(owed_.end(), ids.begin(), ids.end());
+    }
+    // By then the other proxies have found the same nodes down, and refuse nothing.
+    const Duration give_up = base.loop.uptime() + purges_.settings().in_touch_for;
+    while (owed() > 0 && base.loop.uptime() < give_up) co_await base.loop.sleep(net::Loop::sweep_period);
+    co_return owed() == 0;
 }
 
 Task<bool> Filter::replace(Base base, sketch::BloomFilter loaded, Time began) {
@@ -154,8 +165,14 @@ Task<> Filter::follow(Base base) {
         const std::scoped_lock lock(mutex_);
         outdated_ = outdated.waker();
     }
+    Duration debts_paid_by{};
     for (Duration mended{};; co_await outdated.wait(net::Loop::sweep_period)) {
-        if (!base.shared.enabled() || !purges_.in_touch()) continue;
+        if (!base.shared.enabled()) continue;
+        // Without a majority no proxy can add an id, and afterwards each needs a moment to make up for that.
+        if (build_ != 0 && !has_writers_up(base.shared.layout()))
+            debts_paid_by = base.loop.uptime() + purges_.settings().in_touch_for;
+        others_may_owe_ = base.loop.uptime() < debts_paid_by;
+        if (!purges_.in_touch()) continue;
         const bool due = base.loop.uptime() - mended >= base.shared.topology.settings.probe_every;
         if (due) {
             mended = base.loop.uptime();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <memory>
@@ -39,6 +40,9 @@ public:
     std::string_view state(bool shared) const;
     std::size_t size_in_bytes() const;
 
+    /// Additions that the fleet has yet to get.
+    std::size_t owed() const;
+
     const std::string name;
 
 private:
@@ -68,6 +72,7 @@ private:
     store::EntryRef read_at_;  ///< An empty entry with the filter's tag, which purges judge in its place.
     std::optional<net::Waker> outdated_;
     std::vector<std::uint64_t> owed_;
+    std::atomic<bool> others_may_owe_ = false;
     std::deque<std::pair<Time, std::uint64_t>> added_lately_;  ///< With no Redis.
 
     // Only `follow` uses these.

@@ -54,7 +54,10 @@ Task<std::optional<std::string>> FilterStore::read_bits(LogSite site, const Stat
         std::string_view chunk = reply[0].text();
         // Damaged bits would refuse ids that exist.
         const auto checksum = http::parse_number(http::take_until(chunk, ' '));
-        if (checksum != store::checksum_of(chunk)) co_return std::nullopt;
+        if (checksum != store::checksum_of(chunk)) {
+            if (reply.ok()) write(site, "condemn", state.build);
+            co_return std::nullopt;
+        }
         bits += chunk;
     }
     co_return bits;

@@ -25,6 +25,8 @@ public:
     FilterStore(Base base, const std::string& name);
 
     Task<std::optional<State>> state(store::LogSite site);
+
+    /// A copy whose bits turn out damaged is no longer whole.
     Task<std::optional<std::string>> read_bits(store::LogSite site, const State& state);
 
     /// Appends the ids of the chunks from `from` on.

@@ -31,14 +31,14 @@ Quorums quorums_of(const store::Layout& layout) {
     return quorums;
 }
 
+}  // namespace
+
 bool has_writers_up(const store::Layout& layout) {
     return std::ranges::all_of(layout.logs(), [](const std::vector<store::LogSite>& ring) {
         return static_cast<std::size_t>(std::ranges::count_if(ring, &store::LogSite::is_up)) >=
                Quorum::of(ring.size()).writers;
     });
 }
-
-}  // namespace
 
 /// It goes on through a suspension of the machine, which must count as time out of touch.
 Instant boot_clock() {
@@ -210,7 +210,7 @@ void Purges::owe(const std::vector<Subject>& subjects, bool soft) {
 
 std::size_t Purges::owed() const {
     const std::scoped_lock lock(mutex_);
-    return owed_[0].size() + owed_[1].size();
+    return owed_[0].size() + owed_[1].size() + being_paid_;
 }
 
 Task<> Purges::pay_debts(Base base) {
@@ -224,8 +224,10 @@ Task<> Purges::pay_debts(Base base) {
                 std::set<Subject>& debts = owed_[soft ? 1 : 0];
                 while (!debts.empty() && subjects.size() < Purge::max_subjects)
                     subjects.push_back(debts.extract(debts.begin()).value());
+                being_paid_ = subjects.size();
             }
             if (!subjects.empty()) co_await purge(base, std::move(subjects), soft);
+            being_paid_ = 0;
         }
     }
 }

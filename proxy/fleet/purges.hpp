@@ -39,7 +39,7 @@ public:
     /// Purges here at once, and from the fleet as soon as enough nodes answer.
     void purge_soon(Subject subject, net::Dice& dice);
     Task<> pay_debts(Base base);
-    std::size_t owed() const;
+    std::size_t owed() const;  ///< With those that are being paid.
 
     PurgeTable& table() { return table_; }
     const PurgeTable& table() const { return table_; }
@@ -64,8 +64,12 @@ private:
 
     mutable std::mutex mutex_;
     std::set<Subject> owed_[2];  ///< Hard, and soft.
+    std::atomic<std::size_t> being_paid_ = 0;
 };
 
 Instant boot_clock();
+
+/// Whether enough nodes are up for a purge.
+bool has_writers_up(const store::Layout& layout);
 
 }  // namespace levee::fleet

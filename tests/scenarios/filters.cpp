@@ -1,8 +1,11 @@
+#include <csignal>
 #include <future>
 #include <optional>
 
+#include "kit/cluster.hpp"
 #include "kit/json.hpp"
 #include "kit/purging.hpp"
+#include "kit/resharding.hpp"
 #include "kit/scenario.hpp"
 
 using namespace kit;
@@ -60,6 +63,21 @@ std::string state_of(const Proxy& proxy) {
 std::string build_on(const Redis& node) {
     return node.command({"HGET", filter_key, "build"}).text;
 }
+
+/// Two proxies that know `ann`, of which `far` has just lost its way to Redis.
+struct CutOff {
+    CutOff() {
+        load(near, "ann");
+        REQUIRE(knows(far, "ann"));
+        link.cut();
+    }
+
+    Origin origin{found};
+    Redis redis;
+    Link link{redis};
+    Proxy near{origin, {redis.node()}, users};
+    Proxy far{origin, {link.node()}, users + "clients: {drain_timeout: 15s}"};
+};
 
 /// A replacement that the proxy has begun to read.
 class Upload {
@@ -382,16 +400,8 @@ TEST_CASE("a replacement wins over one from a proxy whose clock is ahead", "[fil
     CHECK(knows(proxy, "new"));
 }
 
-TEST_CASE("a proxy that is out of touch lets everything through, and catches up", "[filters][fleet]") {
-    Origin origin(found);
-    Redis redis;
-    Link link(redis);
-    Proxy near(origin, {redis.node()}, users);
-    Proxy far(origin, {link.node()}, users);
-    load(near, "ann");
-    REQUIRE(knows(far, "ann"));
-
-    link.cut();
+TEST_CASE_METHOD(CutOff, "a proxy that is out of touch lets everything through, and catches up",
+                 "[filters][fleet]") {
     add(near, "missed");
     CHECK(passes(far, "missed"));
     CHECK(passes(far, "nobody"));
@@ -401,16 +411,8 @@ TEST_CASE("a proxy that is out of touch lets everything through, and catches up"
     CHECK(knows(far, "missed"));
 }
 
-TEST_CASE("an addition that Redis missed answers 503, and is made up for", "[filters][fleet]") {
-    Origin origin(found);
-    Redis redis;
-    Link link(redis);
-    Proxy near(origin, {redis.node()}, users);
-    Proxy far(origin, {link.node()}, users);
-    load(near, "ann");
-    REQUIRE(knows(far, "ann"));
-
-    link.cut();
+TEST_CASE_METHOD(CutOff, "an addition that Redis missed answers 503, and is made up for",
+                 "[filters][fleet]") {
     CHECK(change(far, "PUT", "bob").status == 503);
     CHECK(change(far, "POST", "owed").status == 503);
     CHECK(passes(far, "owed"));
@@ -419,4 +421,85 @@ TEST_CASE("an addition that Redis missed answers 503, and is made up for", "[fil
     CHECK(knows(far, "owed"));
     CHECK(knows(near, "owed"));
     CHECK(knows(near, "ann"));
+}
+
+TEST_CASE_METHOD(CutOff, "a proxy that is told to stop first hands over what it owes", "[filters][fleet]") {
+    REQUIRE(change(far, "POST", "owed").status == 503);
+
+    far.process().signal(SIGTERM);
+    far.process().await_log("finishing the open requests");
+    link.heal();
+
+    CHECK(far.process().wait() == 0);
+    CHECK(knows(near, "owed"));
+}
+
+TEST_CASE("no id is refused while there are nodes enough to read but not to add", "[filters][fleet]") {
+    Origin origin(found);
+    Ring ring(2);
+    Fleet fleet(2, origin, ring.nodes(), users);
+    load(fleet[0], "ann");
+    REQUIRE(knows(fleet[1], "ann"));
+
+    ring[0].kill();
+    CHECK(change(fleet[0], "POST", "owed").status == 503);
+    CHECK(passes(fleet[1], "owed"));
+
+    ring[0].restart();
+    CHECK(knows(fleet[1], "owed"));
+}
+
+TEST_CASE("damaged bits are mended from another copy", "[filters][fleet]") {
+    Origin origin(found);
+    Ring ring(3);
+    Proxy proxy(origin, ring.nodes(), users);
+    load(proxy, "loaded");
+    const std::string field = "b" + build_on(ring[0]) + ":0";
+    const auto bits = [&] { return ring[0].command({"HGET", filter_key, field}).text; };
+    const std::string sound = bits();
+    REQUIRE(knows(proxy, "loaded"));
+
+    ring[0].command({"HSET", filter_key, field, "1 damaged"});
+    const Proxy newcomer(origin, ring.nodes(), users);
+
+    CHECK(knows(newcomer, "loaded"));
+    CHECK(eventually([&] { return bits() == sound; }));
+}
+
+TEST_CASE("a filter on Redis Cluster outlives a master", "[filters][cluster]") {
+    Origin origin(found);
+    Cluster cluster;
+    Proxy adder(origin, users + cluster.settings(1));
+    Proxy reader(origin, users + cluster.settings(1));
+    load(adder, "loaded");
+    add(adder, "before");
+    REQUIRE(knows(reader, "before"));
+
+    cluster.kill_master();
+    cluster.promote_replica();
+    REQUIRE(eventually([&] { return change(adder, "POST", "after").status == 200; }));
+
+    const Proxy newcomer(origin, users + cluster.settings(1));
+    for (const std::string id : {"loaded", "before", "after"}) {
+        CHECK(knows(reader, id));
+        CHECK(knows(newcomer, id));
+    }
+}
+
+TEST_CASE("a filter follows the ring to nodes that are all new", "[filters][resharding]") {
+    const std::string routes = "routes: [{path: '/users/{id}', exists_in: users}]\n";
+    Deployment deployment(quick_change + routes, 10);
+    const Proxy& proxy = deployment.first;
+    load(proxy, "loaded");
+    add(proxy, "before");
+
+    deployment.change_to("de");
+    add(proxy, "during");
+    REQUIRE(outcome(proxy) == "completed");
+    for (const std::string name : {"a", "b", "c"}) deployment.ring.named(name).kill();
+    add(proxy, "after");
+
+    const Proxy newcomer = deployment.start_proxy(routes);
+    CHECK(comes_to_refuse(newcomer, "nobody"));
+    for (const std::string id : {"loaded", "before", "during", "after"}) CHECK(knows(newcomer, id));
 }

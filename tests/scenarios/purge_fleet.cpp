@@ -1,3 +1,4 @@
+#include <csignal>
 #include <optional>
 
 #include "kit/caching.hpp"
@@ -173,6 +174,26 @@ TEST_CASE("a purge without a majority answers 202, holds here, and is completed 
     links.heal();
     CHECK(eventually([&] { return get_each(other, {"/a", "/b"}).bodies() == Tally{{"v2", 2}}; }));
     purger.await_metric("levee_purge_owed", 0);
+}
+
+TEST_CASE("a proxy that is told to stop first completes the purges that it owes", "[purge][fleet]") {
+    Site origin;
+    Redis redis;
+    Link link(redis);
+    Proxy purger(origin, {link.node()},
+                 "purge: {in_touch_for: 2s, timeout: 300ms}\nclients: {drain_timeout: 15s}");
+    Proxy other(origin, {redis.node()}, short_touch);
+    other.get("/a");
+    origin.change();
+    link.cut();
+    REQUIRE(purge_url(purger, "/a") == 202);
+
+    purger.process().signal(SIGTERM);
+    purger.process().await_log("finishing the open requests");
+    link.heal();
+
+    CHECK(purger.process().wait() == 0);
+    CHECK(eventually([&] { return other.get("/a").body == "v2"; }));
 }
 
 TEST_CASE("a purge waits for a proxy that is in touch, but not for one that has left", "[purge][fleet]") {

@@ -43,6 +43,14 @@ function operations.put(build, index, bits)
   return 1
 end
 
+-- Bits that are damaged leave the copy as if it had never been loaded, so that it is mended.
+function operations.condemn(build)
+  if redis.call('HGET', filter, 'build') == build then
+    redis.call('HDEL', filter, 'build')
+  end
+  return 1
+end
+
 -- An id that was added lately may be newer than the list that the bits were made from, so it stays.
 function operations.commit(ticket, build, chunks, keep)
   local epoch, opened = string.match(ticket, '(%d+) (%d+)')
