@@ -13,6 +13,7 @@ namespace kit {
 namespace {
 
 constexpr std::size_t step = std::size_t{64} * 1024;
+constexpr int gzip_window = MAX_WBITS + 16;  // The 16 asks zlib for the gzip wrapper.
 
 struct Decoding {
     std::string text;
@@ -20,11 +21,10 @@ struct Decoding {
 };
 
 Decoding gunzip(const std::string& bytes) {
-    constexpr int with_gzip_wrapper = 16;
     z_stream stream{.next_in = reinterpret_cast<const Bytef*>(bytes.data()),
                     .avail_in = static_cast<uInt>(bytes.size())};
     std::string text;
-    int result = inflateInit2(&stream, MAX_WBITS + with_gzip_wrapper);
+    int result = inflateInit2(&stream, gzip_window);
     while (result == Z_OK) {
         text.resize(stream.total_out + step);
         stream.next_out = reinterpret_cast<Bytef*>(&text[stream.total_out]);
@@ -88,6 +88,23 @@ std::string decoded(const Response& response) {
     Decoding decoding = decode(coding, response.body);
     if (!decoding.whole || !response.complete) throw std::runtime_error("not a whole '" + coding + "' body");
     return std::move(decoding.text);
+}
+
+std::string gzip_bomb(std::size_t mebibytes) {
+    const std::string zeros(std::size_t{1} << 20U, '\0');
+    std::string member(step, '\0');
+    z_stream stream{.next_in = reinterpret_cast<const Bytef*>(zeros.data()),
+                    .avail_in = static_cast<uInt>(zeros.size()),
+                    .next_out = reinterpret_cast<Bytef*>(member.data()),
+                    .avail_out = step};
+    deflateInit2(&stream, Z_BEST_COMPRESSION, Z_DEFLATED, gzip_window, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+    deflate(&stream, Z_FINISH);
+    member.resize(stream.total_out);
+    deflateEnd(&stream);
+
+    std::string members;
+    while (mebibytes-- > 0) members += member;
+    return members;
 }
 
 std::string gunzipped_so_far(const std::string& bytes) {
