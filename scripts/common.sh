@@ -29,11 +29,12 @@ compile() {
     cmake --build "$root/build/$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" "${@:2}"
 }
 
+# configure_tests [TREE SANITIZERS]
 # ccache is told to ignore where the checkout is, so that a clone in another folder hits too.
 configure_tests() {
-    configure test \
+    configure "${1:-test}" \
         -DCMAKE_BUILD_TYPE=Debug \
-        -DLEVEE_SANITIZE=address,undefined \
+        -DLEVEE_SANITIZE="${2:-address,undefined}" \
         -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
         -DCMAKE_CXX_COMPILER_LAUNCHER="env;CCACHE_BASEDIR=$root;CCACHE_NOHASHDIR=1;ccache" \
         -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold

@@ -37,6 +37,7 @@ void merge(YAML::Node base, const YAML::Node& overrides) {
 
 std::string configuration(const Origin& origin, const Nodes& nodes, const std::string& settings) {
     YAML::Node config = YAML::Load(default_settings);
+    if (const char* const workers = std::getenv("LEVEE_TEST_WORKERS")) config["workers"] = workers;
     config["origin"]["urls"].push_back(origin.url());
     if (!nodes.empty()) config["redis"] = YAML::Load(default_redis_settings);
     for (const Node& node : nodes) {
