@@ -384,6 +384,19 @@ TEST_CASE("every example loads") {
     CHECK(examples >= 5);
 }
 
+TEST_CASE("the examples for those who come from other caches load") {
+    std::ifstream page(source / "docs/migrating.md");
+    int examples = 0;
+    for (std::string line; std::getline(page, line);) {
+        if (line != "```yaml") continue;
+        std::string yaml;
+        while (std::getline(page, line) && line != "```") yaml += line + '\n';
+        CHECK(refusal(yaml, Flags{}) == "accepted");
+        ++examples;
+    }
+    CHECK(examples >= 2);
+}
+
 /// The first column of each table of keys.
 std::set<std::string> documented_keys() {
     std::set<std::string> keys;
