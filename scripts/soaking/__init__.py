@@ -1,0 +1,1 @@
+"""A fleet on loopback, under mixed traffic and faults, whose every answer is checked."""
