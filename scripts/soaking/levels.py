@@ -16,8 +16,8 @@ async def watch_levels(proxy: Proxy, journal: Journal, running: Callable[[], boo
     samples: list[tuple[int, int]] = []
     while running():
         proxy.expect_running()
-        samples.append((proxy.process.resident_bytes() // 1024, proxy.descriptors()))
-        await asyncio.sleep(0.5)
+        samples.append((proxy.process.resident_bytes() // 1024, proxy.process.open_files()))
+        await asyncio.sleep(1)
 
     quarter = len(samples) // 4
     for (check, unit, slack), values in zip(MEASURES, zip(*samples)):

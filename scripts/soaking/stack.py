@@ -114,9 +114,6 @@ class Proxy(Server):
     async def read(self, path: str) -> Any:
         return json.loads((await self.call("GET", path)).body)
 
-    def descriptors(self) -> int:
-        return len(os.listdir(f"/proc/{self.process.popen.pid}/fd"))
-
 
 class Stack:
     def __init__(self, lab: Lab, site: Site, program: Path) -> None:

@@ -18,4 +18,6 @@ fuzzer(purge_patterns levee_policy)
 fuzzer(route_patterns levee_policy)
 
 # The rest of their layer would bring all the networking along.
-target_sources(fuzz_entries PRIVATE ../../proxy/store/entry.cpp ../../proxy/store/label.cpp)
+foreach(name entry label pages shorthand)
+  target_sources(fuzz_entries PRIVATE ${PROJECT_SOURCE_DIR}/proxy/store/${name}.cpp)
+endforeach()

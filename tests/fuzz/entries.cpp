@@ -23,12 +23,22 @@ void check_resealed(std::string bytes) {
 
     HOLDS(entry->bytes() == bytes);
     std::string sections;
-    for (const std::string_view section : {entry->key(), entry->vary(), entry->variant(), entry->shown(),
-                                           entry->hidden(), entry->tags(), entry->body()}) {
+    std::string scratch;
+    for (const std::string_view section :
+         {entry->key(), entry->vary(), entry->variant(), entry->shown(scratch), entry->hidden(),
+          entry->tags(), entry->body()}) {
         sections += section;
     }
     HOLDS(bytes.ends_with(sections));
     for (std::size_t index = 0; index < entry->tag_count(); ++index) entry->tag(index);
+}
+
+bool has(const Entry& entry, const store::Contents& contents) {
+    std::string scratch;
+    return entry.key() == contents.key && entry.vary() == contents.vary &&
+           entry.variant() == contents.variant && entry.shown(scratch) == contents.shown &&
+           entry.hidden() == contents.hidden && entry.tags() == contents.tags &&
+           entry.body() == contents.body;
 }
 
 void check_label(const Entry& entry, std::uint64_t run) {
@@ -46,23 +56,20 @@ void check(std::string_view input) {
     check_resealed(std::string(input));
 
     const std::string_view damage = take_line(input);
-    const store::Contents contents{take_line(input),
-                                   take_line(input),
-                                   take_line(input),
-                                   take_line(input),
-                                   take_line(input),
-                                   take_line(input),
-                                   input};
+    store::Contents contents{.key = take_line(input),
+                             .vary = take_line(input),
+                             .variant = take_line(input),
+                             .hidden = take_line(input),
+                             .tags = take_line(input),
+                             .body = take_line(input)};
+    contents.shown = input;
     const std::uint64_t number = store::checksum_of(damage);
     const store::EntryRef made = Entry::make({.requested = Time(Time::duration(number)),
                                               .body_size = contents.body.size(),
                                               .status = static_cast<std::uint16_t>(number % 2 * 200)},
                                              contents);
     const store::EntryRef read = Entry::decode(made->bytes());
-    HOLDS(read && read->key() == contents.key && read->vary() == contents.vary);
-    HOLDS(read->variant() == contents.variant && read->shown() == contents.shown);
-    HOLDS(read->hidden() == contents.hidden && read->tags() == contents.tags &&
-          read->body() == contents.body);
+    HOLDS(read && has(*read, contents) && has(*read->settled(), contents));
     HOLDS(read->facts().requested == made->facts().requested);
     check_label(*read, number);
 
