@@ -101,7 +101,8 @@ class Faults:
 
     async def fill_node(self) -> None:
         with self.journal.outage((node := self.any_node()).name, "full"):
-            await node.run("CONFIG SET maxmemory-policy noeviction maxmemory 1")
+            policy = self.dice.choice(["noeviction", "volatile-lru", "allkeys-lru"])
+            await node.run(f"CONFIG SET maxmemory-policy {policy} maxmemory 2mb")
             await self.a_while()
             await node.run("CONFIG SET " + " ".join(word.removeprefix("--") for word in node.settings))
 
@@ -183,7 +184,7 @@ class Faults:
         return Counter(status for status in statuses if "; hit" not in status)
 
     async def change_ring_quietly(self) -> None:
-        """A quarter of the keys move. A few may be evicted meanwhile, but that is no burst."""
+        """A quarter of the keys move. A copy may pass over a few, which is no burst."""
         await self.recover()
         timeouts = self.stack.timeouts()
         await self.read_still_pages()

@@ -49,7 +49,8 @@ class Server:
 
 
 class Redis(Server):
-    settings = ["--maxmemory", "32mb", "--maxmemory-policy", "volatile-lru"]
+    # Room for all that a run stores, so that a miss after a ring change is never an eviction.
+    settings = ["--maxmemory", "512mb", "--maxmemory-policy", "volatile-lru"]
 
     def command(self) -> list[str]:
         return ["redis-server", "--bind", LOOPBACK, "--port", str(self.port), "--save", "", *self.settings]
@@ -132,7 +133,7 @@ class Stack:
     def settings(self, memory: str) -> dict[str, Any]:
         ignored = "all" if self.sabotaged else "none"
         return {
-            "origin": [f"http://{LOOPBACK}:{origin.port}" for origin in self.origins],
+            "origin": {"urls": [f"{LOOPBACK}:{each.port}" for each in self.origins], "idle_timeout": "3s"},
             "workers": 2,
             "memory": {"size": memory},
             "redis": {"nodes": [node.listed() for node in self.nodes[:3]]},
