@@ -77,10 +77,6 @@ public:
 
     /// Whether an idle connection is still open, with nothing to read.
     bool is_quiet() const;
-
-    /// Whether the loop has heard of input since the last read. It asks the kernel nothing.
-    bool has_news();
-
     bool peer_has_closed() const;
 
     /// Fails what is waiting, and leaves the connection open.

@@ -91,11 +91,6 @@ void Stream::Socket::wait_for_input() {
     watch();
 }
 
-bool Stream::has_news() {
-    socket_->watch();
-    return socket_->stirred || (socket_->tls && !socket_->tls->received.empty());
-}
-
 bool Stream::is_quiet() const {
     if (socket_->tls && !socket_->tls->received.empty()) return false;
     char byte = 0;

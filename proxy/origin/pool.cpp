@@ -40,7 +40,7 @@ std::unique_ptr<Connection> Pool::reuse(bool repeatable) {
         std::unique_ptr<Connection> connection = std::move(lane.idle.back());
         lane.idle.pop_back();
         // Bytes that nobody asked for would be taken for the next response.
-        if ((!repeatable || connection->stream.has_news()) && !connection->stream.is_quiet()) continue;
+        if (!connection->stream.is_quiet()) continue;
         ++lane.busy;
         return connection;
     }

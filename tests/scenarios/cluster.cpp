@@ -83,6 +83,11 @@ TEST_CASE_METHOD(Filled, "a page is found at every step of its slot's move", "[c
     cluster.move_keys(slot);
     CHECK(all_hit(proxy));
     CHECK(has_said(0, "ASK"));
+    // Among misses, a lookup is a script over two keys, which the new master puts off.
+    for (const std::string& page : pages) {
+        proxy.get(page + "?new");
+        CHECK(proxy.get(page).verdict() == redis_hit);
+    }
     CHECK(has_said(1, "TRYAGAIN"));
     cluster.close_move(slot);
     CHECK(all_hit(proxy));
