@@ -13,6 +13,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1 -D_GLIBCXX_ASSERTIONS")
 
 set(LEVEE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined. Turns the tests on.")
+option(LEVEE_TESTS "Build the tests even without sanitizers")
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers)
 if(LEVEE_SANITIZE)
@@ -26,6 +27,9 @@ find_package(Threads REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)  # Or fmt/core.h lacks fmt::format.
+endif()
 find_package(OpenSSL 3 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -37,7 +41,9 @@ pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libbrotlienc libzstd)
 
 add_subdirectory(proxy)
 
-if(LEVEE_SANITIZE)
+include(scripts/packaging/install.cmake)
+
+if(LEVEE_SANITIZE OR LEVEE_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(tests/suites)
