@@ -29,7 +29,6 @@ void check(const config::Flags& flags) {
     if (config.tls.listen) const net::TlsServer server(config.tls);
     for (const config::Origin& origin : config.origins) const net::TlsClient client(origin.tls);
     for (const config::ClientTls& tls : {config.redis.tls, config.etcd.tls}) const net::TlsClient client(tls);
-    fmt::print("{}: ok\n", *flags.file);
 }
 
 class CommandLine {
@@ -106,9 +105,16 @@ private:
     void add_check() {
         CLI::App& command = add_command(app_, "check", "Check a configuration file", [this] {
             check(remote_.flags);
+            const std::string file = remote_.flags.file.value_or("");
+            if (remote_.as_json) {
+                print({{"file", file}, {"ok", true}}, true);
+            } else {
+                fmt::print("{}: ok\n", file);
+            }
             return 0;
         });
         command.add_option("FILE", remote_.flags.file, "The YAML file")->required();
+        command.add_flag("--json", remote_.as_json, "Print the answer as JSON");
     }
 
     void add_status() {

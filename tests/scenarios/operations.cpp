@@ -7,6 +7,7 @@
 
 #include "kit/json.hpp"
 #include "kit/scenario.hpp"
+#include "kit/tls.hpp"
 
 using namespace kit;
 
@@ -299,6 +300,52 @@ TEST_CASE("levee top shows rates, not what came before it began", "[admin]") {
     CHECK(top.wait() == 0);
     CHECK(contains(top.log(), "requests       0/s"));
     CHECK(contains(top.log(), "memory         1 entries"));
+}
+
+TEST_CASE("every command has help, prints JSON, and tells a failure from a wrong command line", "[cli]") {
+    const auto command =
+        GENERATE(Arguments{"status"}, Arguments{"top", "-n", "1"}, Arguments{"explain", "/"},
+                 Arguments{"purge", "/"}, Arguments{"ring"}, Arguments{"queue"}, Arguments{"reload"});
+    CAPTURE(command);
+    const auto run = [&](const Arguments& more) {
+        Arguments arguments = command;
+        arguments.insert(arguments.end(), more.begin(), more.end());
+        return run_program(levee_binary(), arguments);
+    };
+    Origin origin(echo_target);
+    Proxy proxy(origin);
+    const Port unused;
+
+    CHECK(contains(run({"--help"}).output, "--admin"));
+    const Outcome answer = run({"--json", "--admin", "127.0.0.1:" + std::to_string(proxy.admin().port())});
+    CHECK(answer.exit_code == 0);
+    CHECK(boost::json::parse(answer.output).is_object());
+    CHECK(run({"--admin", unused.address()}).exit_code == 1);
+    CHECK(run({"--admin", unused.address(), "--bogus"}).exit_code == 2);
+}
+
+TEST_CASE("levee check prints JSON too", "[cli]") {
+    const Scratch folder;
+    const std::string file = folder.write("levee.yaml", "origin: 127.0.0.1:1");
+
+    const Outcome checked = run_program(levee_binary(), {"check", "--json", file});
+
+    CHECK(checked.output == R"({"file":")" + file + "\",\"ok\":true}\n");
+}
+
+TEST_CASE("a page of another site cannot drive the admin listener", "[admin]") {
+    Origin origin(echo_target);
+    Proxy proxy(origin);
+    proxy.get("/");
+    const auto purge_from = [&](const std::string& page) {
+        const Fields fields{{"Host", "localhost:1"}, {"Origin", page}, {"Content-Type", "text/plain"}};
+        return proxy.admin().ask({"POST", "/purge", fields, R"({"all": true})"}).status;
+    };
+
+    for (const char* page : {"https://other.test", "http://localhost:2", "null"})
+        CHECK(purge_from(page) == 403);
+    CHECK(proxy.get("/").verdict() == memory_hit);
+    CHECK(purge_from("http://localhost:1") == 200);
 }
 
 TEST_CASE("the dashboard's page needs no token, but its data does", "[admin]") {
