@@ -86,9 +86,23 @@ Task<std::optional<Accepted>> Listener::accept() {
     co_return std::nullopt;
 }
 
-void Listener::close() {
-    boost::system::error_code ignored;
-    acceptor_->close(ignored);
+std::vector<Accepted> Listener::close() {
+    std::vector<Accepted> queued;
+    boost::system::error_code error;
+    acceptor_->non_blocking(true, error);
+    // Or Asio would wait for another in place of one that has left.
+    acceptor_->set_option(TcpAcceptor::enable_connection_aborted(true), error);
+    // No more than a backlog holds, since clients may keep coming.
+    for (int tried = 0; tried <= TcpAcceptor::max_listen_connections; ++tried) {
+        Stream stream(loop_);
+        AnyProtocol::endpoint peer;
+        acceptor_->accept(static_cast<Lookout::basic_socket&>(stream.socket()), peer, error);
+        if (error == boost::asio::error::connection_aborted) continue;
+        if (error) break;
+        queued.push_back({std::move(stream), to_ip(as_tcp(peer).address())});
+    }
+    acceptor_->close(error);
+    return queued;
 }
 
 }  // namespace levee::net

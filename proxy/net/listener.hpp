@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "config/config.hpp"
 #include "net/loop.hpp"
@@ -32,7 +33,9 @@ public:
 
     /// Nothing once it is closed.
     Task<std::optional<Accepted>> accept();
-    void close();
+
+    /// Returns the connections that were in the kernel's backlog, which closing would have reset.
+    std::vector<Accepted> close();
 
 private:
     struct Acceptor;

@@ -59,22 +59,38 @@ Server::Server(net::Loop& loop, const config::Address& address, Kind kind, const
 
 void Server::wind_down() {
     winding_down_ = true;
-    listener_.close();
+    std::vector<net::Accepted> queued = listener_.close();
     for (Session& session : sessions_) session.wind_down();
+
+    // These have connected, and may have sent their requests. They are the last, so the limit gives way.
+    if (next_) queued.push_back(take_next());
+    connections_ += queued.size();
+    for (net::Accepted& accepted : queued) loop_.spawn(serve(std::move(accepted)));
 }
 
 Task<> Server::accept() {
     for (;;) {
         std::optional<net::Accepted> accepted = co_await listener_.accept();
         if (!accepted) co_return;
+        next_.emplace(std::move(*accepted));
         // At the limit this client waits here, and the rest in the kernel's backlog.
-        for (std::size_t open = connections_; open >= site_->config.clients.max_connections ||
-                                              !connections_.compare_exchange_weak(open, open + 1);
-             open = connections_) {
-            if (open >= site_->config.clients.max_connections) co_await loop_.sleep(net::Loop::sweep_period);
-        }
-        loop_.spawn(serve(std::move(*accepted)));
+        while (next_ && !count_connection()) co_await loop_.sleep(net::Loop::sweep_period);
+        if (next_) loop_.spawn(serve(take_next()));
     }
+}
+
+bool Server::count_connection() {
+    std::size_t open = connections_;
+    while (winding_down_ || open < site_->config.clients.max_connections) {
+        if (connections_.compare_exchange_weak(open, open + 1)) return true;
+    }
+    return false;
+}
+
+net::Accepted Server::take_next() {
+    net::Accepted accepted = std::move(next_.value());
+    next_.reset();
+    return accepted;
 }
 
 Task<> Server::serve(net::Accepted accepted) {

@@ -22,11 +22,13 @@ public:
     Server(net::Loop& loop, const config::Address& address, Kind kind, const SiteRef& site, Handler& handler,
            std::atomic<std::size_t>& connections);
 
-    /// Takes no more connections, and has the open ones end after their requests.
+    /// Takes no more connections, and has the open and the queued ones end after their requests.
     void wind_down();
 
 private:
     Task<> accept();
+    bool count_connection();
+    net::Accepted take_next();
     Task<> serve(net::Accepted accepted);
     Task<> converse(net::Accepted& accepted, SiteRef site);
     Task<> run(Session& session);
@@ -37,6 +39,7 @@ private:
     Handler& handler_;
     std::atomic<std::size_t>& connections_;
     net::Listener listener_;
+    std::optional<net::Accepted> next_;  ///< Accepted, but not yet counted.
     boost::intrusive::list<Session, boost::intrusive::constant_time_size<false>> sessions_;
     bool winding_down_ = false;
 };

@@ -36,8 +36,10 @@ void Workers::start() {
 
 void Workers::wind_down() {
     for (Thread& thread : threads_) {
-        thread.loop.post([&thread] {
+        ++connections;  // Stands for its backlogs, until the worker has counted them.
+        thread.loop.post([this, &thread] {
             for (Server& server : thread.servers) server.wind_down();
+            --connections;
         });
     }
 }

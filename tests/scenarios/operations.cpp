@@ -157,6 +157,21 @@ TEST_CASE("the health check fails while the listener still serves, for the drain
     CHECK(proxy.get("/page").body == "/page");
 }
 
+TEST_CASE("draining serves the clients that were still in the listener's backlog", "[reload]") {
+    Origin origin(cacheable("hello"));
+    Proxy proxy(origin, "workers: 1\nclients: {max_connections: 1}");
+    origin.hold();
+    Crowd crowd(proxy, 10, "/");
+    proxy.await_waiters(1);
+
+    proxy.process().signal(SIGTERM);
+    proxy.await_waiters(10);
+    origin.release();
+
+    CHECK(crowd.collect().bodies() == Tally{{"hello", 10}});
+    CHECK(proxy.process().wait() == 0);
+}
+
 TEST_CASE("requests go to the least busy server", "[origins]") {
     Origin busy(marked("no-store", "busy"));
     Origin idle(marked("no-store", "idle"));
