@@ -65,7 +65,7 @@ public:
 
     void finish() {
         add_forwarded_for();
-        add("Via", "1.1 levee");
+        add("Via", std::string(inquiry_.http_version()) + " levee");
     }
 
 private:

@@ -25,6 +25,7 @@ struct Peer {
     std::string address;
     bool trusted = false;  ///< It is one of `trusted_proxies`.
     bool secure = false;   ///< It speaks TLS.
+    bool http2 = false;
 };
 
 /// The directives of a request's Cache-Control that its route obeys.
@@ -61,6 +62,7 @@ struct Inquiry {
 
     bool is_head() const { return request.method == "HEAD"; }
     bool anonymous() const { return credentials == Credentials::none; }
+    std::string_view http_version() const { return peer.http2 ? "2.0" : request.http10 ? "1.0" : "1.1"; }
 };
 
 /// Routes the request, drops the fields that must not reach the origin, and derives the rest of the inquiry.

@@ -117,6 +117,7 @@ Task<> Server::converse(net::Accepted& accepted, SiteRef site) {
         input = {};
     }
     if (stream.protocol() == "h2") {
+        peer.http2 = true;
         // On the heap, or every HTTP/1 connection would carry room for it.
         const auto session =
             std::make_unique<Http2Session>(loop_, std::move(stream), std::move(peer), handler_, limits);

@@ -92,7 +92,8 @@ void Witness::write_line(std::string& out, const policy::Inquiry& inquiry, LogFo
         request_line.assign(request.method)
             .append(" ")
             .append(request.target)
-            .append(request.http10 ? " HTTP/1.0" : " HTTP/1.1");
+            .append(" HTTP/")
+            .append(inquiry.http_version());
         out.append(inquiry.peer.address).append(" - - [").append(second_of(began_, format));
         add("] ", request_line);
         fmt::format_to(to, FMT_COMPILE(" {} {}"), status_, bytes);

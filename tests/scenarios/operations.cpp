@@ -261,6 +261,21 @@ TEST_CASE("the access log can be in the combined format, and is rotated by a rel
     CHECK(lines_of(path + ".1").size() == 1);
 }
 
+TEST_CASE("the combined log and the origin's Via name the client's version of HTTP", "[access_log]") {
+    const auto [flag, version] = GENERATE(
+        table<std::string, std::string>({{"--http1.0", "1.0"}, {"--http1.1", "1.1"}, {"--http2", "2.0"}}));
+    const Scratch folder;
+    const std::string path = folder.path() + "/log";
+    Origin origin(cacheable());
+    const Certificate certificate;
+    SecureProxy proxy(origin, certificate, "access_log: {format: combined, path: " + path + "}");
+
+    REQUIRE(proxy.curl("/", {flag}).output == "hello");
+
+    CHECK(origin.last_request().header("Via") == version + " levee");
+    CHECK(contains(await_lines(path, 1).front(), "\"GET / HTTP/" + version + "\" 200"));
+}
+
 TEST_CASE("an access log that nobody reads holds up no request", "[access_log]") {
     const Scratch folder;
     const std::string path = folder.path() + "/pipe";
