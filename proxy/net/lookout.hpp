@@ -22,7 +22,7 @@ public:
     void watch();
 
     /// Set when that happens, which may be during `watch`. Whoever reads the socket clears it.
-    bool stirred = true;
+    bool stirred = false;
 
 protected:
     ~Lookout();

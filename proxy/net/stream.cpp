@@ -165,7 +165,7 @@ void Stream::close() {
     never_expire();
     boost::system::error_code ignored;
     socket_->close(ignored);
-    socket_->stirred = true;
+    socket_->stirred = false;
     socket_->abort_reading();
 }
 

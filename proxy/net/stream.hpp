@@ -55,8 +55,8 @@ public:
         return Reading{socket_.get(), &buffer, wanted, Expected::soon};
     }
 
-    /// The same, for a message that the peer has hardly begun yet. It saves a system call, but an end of the
-    /// stream that came with the last message may be seen a sweep late.
+    /// The same, where more is expected rather than the end. It saves a system call, but an end of the
+    /// stream that came with the last bytes may be seen a sweep late.
     auto read_next(Buffer& buffer, std::size_t wanted) {
         return Reading{socket_.get(), &buffer, wanted, Expected::later};
     }

@@ -54,6 +54,7 @@ void Stream::Socket::resume_reader_soon() {
 /// Whether that has ended the read. If not, it is waiting.
 bool Stream::Socket::try_reading() {
     const bool secured = reader->is_secured();
+    if (!is_open()) return !succeeded(boost::asio::error::bad_descriptor);
     while (stirred) {
         Buffer& buffer = secured ? tls->received : *reader->buffer;
         const std::size_t before = buffer.size();

@@ -11,7 +11,7 @@ using http::Flaw;
 using Kind = http::Framing::Kind;
 
 constexpr std::size_t head_read_size = 2 * KiB;
-constexpr std::size_t body_read_size = 64 * KiB;
+constexpr std::size_t body_read_size = 128 * KiB;
 
 /// Up to this size, copying a body behind its head is cheaper than a gathering write.
 constexpr std::size_t copied_body = 4 * KiB;
@@ -246,7 +246,7 @@ Task<cache::Client::Upload> Http1Session::read_body() {
             flaw = Flaw::body_cut_short;
         } else {
             stream_.expire_after(limits_.timeout);
-            if (!co_await stream_.read(input_, body_read_size)) {
+            if (!co_await stream_.read_next(input_, body_read_size)) {
                 flaw = stream_.timed_out() ? Flaw::too_slow : Flaw::body_cut_short;
             }
         }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <malloc.h>
 #include <xxhash.h>
 
 namespace levee::store {
@@ -12,6 +13,8 @@ namespace {
 constexpr std::uint64_t small_entry = 1024;
 
 constexpr std::uint64_t small_queue_share = 10;
+
+constexpr std::uint64_t heap_slack = std::uint64_t{4} << 20;
 
 std::uint64_t expected_entries(std::uint64_t size) {
     return std::max<std::uint64_t>(size / small_entry, 1);
@@ -23,7 +26,7 @@ MemoryTier::MemoryTier(std::uint64_t size, std::size_t readers, std::uint64_t se
     : size_(size),
       seed_(seed),
       bucket_mask_(std::bit_ceil(expected_entries(size)) - 1),
-      buckets_(std::make_unique<std::atomic<Node*>[]>(bucket_mask_ + 1)),
+      buckets_(pages::make_table<std::atomic<Node*>>(bucket_mask_ + 1)),
       asked_(expected_entries(size)),
       ghosts_(expected_entries(size)),
       budget_(size - std::min(size, (bucket_mask_ + 1) * sizeof(std::atomic<Node*>) + asked_.size_in_bytes() +
@@ -72,7 +75,7 @@ void MemoryTier::put(EntryRef entry, std::size_t max_variants, Queue queue) {
     node->entry = std::move(entry);
     const Entry& added = *node->entry;
 
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     Node* replaced = nullptr;
     each_node(node->hash, added.key(), [&](Node& other) {
         if (other.entry->variant() == added.variant() && other.entry->vary() == added.vary())
@@ -97,6 +100,16 @@ void MemoryTier::put(EntryRef entry, std::size_t max_variants, Queue queue) {
     while (used() + cost > budget_) evict_one();
     enqueue(linked, queue);
     free_retired();
+    const bool trims = has_left_heap();
+    lock.unlock();
+    if (trims) ::malloc_trim(0);
+}
+
+/// Where bodies on pages have taken the place of small entries, the heap would keep what those took.
+bool MemoryTier::has_left_heap() {
+    const bool has_left = on_heap_ + std::max(heap_slack, size_ / 32) < most_on_heap_;
+    most_on_heap_ = has_left ? on_heap_ : std::max(most_on_heap_, on_heap_);
+    return has_left;
 }
 
 void MemoryTier::erase(std::string_view key, const Unwanted& unwanted) {
@@ -128,12 +141,14 @@ void MemoryTier::enqueue(Node& node, Queue queue) {
     node.queue = queue;
     fifo(queue).nodes.push_back(node);
     fifo(queue).bytes += cost_of(*node.entry);
+    if (!node.entry->is_lendable()) on_heap_ += node.entry->footprint();
 }
 
 void MemoryTier::dequeue(Node& node) {
     Fifo& queue = fifo(node.queue);
     queue.nodes.erase(queue.nodes.iterator_to(node));
     queue.bytes -= cost_of(*node.entry);
+    if (!node.entry->is_lendable()) on_heap_ -= node.entry->footprint();
 }
 
 void MemoryTier::evict_one() {

@@ -13,6 +13,7 @@
 
 #include "sketch/doorkeeper.hpp"
 #include "store/entry.hpp"
+#include "store/pages.hpp"
 #include "store/readers.hpp"
 
 namespace levee::store {
@@ -118,11 +119,12 @@ private:
     void evict_one();
     void retire(Node& node);
     void free_retired();
+    bool has_left_heap();
 
     const std::uint64_t size_;
     const std::uint64_t seed_;
     const std::uint64_t bucket_mask_;
-    const std::unique_ptr<std::atomic<Node*>[]> buckets_;
+    const pages::Table<std::atomic<Node*>> buckets_;
 
     alignas(64) mutable std::mutex mutex_;
     sketch::Doorkeeper asked_;
@@ -131,6 +133,8 @@ private:
     Fifo small_;
     Fifo main_;
     std::uint64_t evictions_ = 0;
+    std::uint64_t on_heap_ = 0;
+    std::uint64_t most_on_heap_ = 0;  ///< Since the heap was last trimmed.
     GracePeriod grace_;
     std::vector<std::unique_ptr<Node>> retired_;
     std::vector<std::unique_ptr<Node>> in_grace_;

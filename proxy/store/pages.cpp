@@ -97,6 +97,14 @@ void* take(std::size_t size) {
     return open != nullptr ? open->cut(footprint(size)) : nullptr;
 }
 
+void* allocate_table(std::size_t size) {
+    void* table =
+        size < huge_page ? std::malloc(size) : std::aligned_alloc(huge_page, align_up(size, huge_page));
+    if (table == nullptr) throw std::bad_alloc();
+    if (size >= huge_page) ::madvise(table, size, MADV_HUGEPAGE);
+    return table;
+}
+
 void give_back(void* block, std::size_t size) {
     Region::of(block).release(block, footprint(size));
 }
