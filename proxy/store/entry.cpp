@@ -60,7 +60,7 @@ Entry* Entry::assemble(const Facts& facts, const Contents& contents, Home home) 
     char* const text = reinterpret_cast<char*>(entry + 1);
     char* end = text;
     for (std::size_t index = 0; index < section_count; ++index) {
-        end = std::ranges::copy(sections[index], end).out;
+        end += sections[index].copy(end, sections[index].size());
         entry->header_.ends[index] = static_cast<std::uint32_t>(end - text);
     }
     return entry;
@@ -118,7 +118,7 @@ EntryRef Entry::decode(std::string_view bytes) {
     }
     Entry* entry = allocate(text.size());
     entry->header_ = header;
-    std::ranges::copy(text, reinterpret_cast<char*>(entry + 1));
+    text.copy(reinterpret_cast<char*>(entry + 1), text.size());
     return entry;
 }
 
