@@ -39,7 +39,8 @@ public:
     /// Or, that head as a 101, and then bytes both ways until one side ends.
     virtual Task<> switch_protocols(std::string_view protocol, net::TunnelEnd origin, Duration silence) = 0;
 
-    virtual Task<Upload> read_body() = 0;
+    /// Bytes of a body of known length may go straight `onward`, and are then left out of the data.
+    virtual Task<Upload> read_body(net::Stream* onward = nullptr) = 0;
 
     /// Fails a `read_body` that is waiting.
     virtual void stop_reading() = 0;

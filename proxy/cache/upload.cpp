@@ -84,7 +84,7 @@ Task<> Upload::pump_client(origin::Call& call) {
     std::string chunk_line;
     for (bool last = false; !last;) {
         call.excuse_silence(client_timeout);
-        const Client::Upload read = co_await exchange_.client.read_body();
+        const Client::Upload read = co_await exchange_.client.read_body(&call.stream());
         if (read.flaw != http::Flaw::none) {
             flaw_ = read.flaw;
             call.abort();

@@ -89,8 +89,7 @@ BodyDecoder::Step BodyDecoder::decode(std::span<char> input) {
         case Framing::Kind::until_close: break;
         case Framing::Kind::length:
             input = input.first(std::min<std::uint64_t>(input.size(), framing_.length));
-            framing_.length -= input.size();
-            if (framing_.length == 0) framing_ = {};
+            skip(input.size());
             break;
         case Framing::Kind::chunked: {
             const Step step = chunked_->decode(input);
@@ -99,6 +98,11 @@ BodyDecoder::Step BodyDecoder::decode(std::span<char> input) {
         }
     }
     return {.used = input.size(), .data = {input.data(), input.size()}};
+}
+
+void BodyDecoder::skip(std::uint64_t count) {
+    framing_.length -= count;
+    if (!framing_.has_body()) framing_ = {};
 }
 
 void BodyDecoder::end_of_input() {

@@ -28,6 +28,11 @@ public:
     void reset(Framing framing);
     Step decode(std::span<char> input);
 
+    /// How many bytes are sure to follow that need no decoding. Up to so many may be taken past it, and
+    /// skipped.
+    std::uint64_t known_rest() const { return framing_.length; }
+    void skip(std::uint64_t count);
+
     /// The peer has closed: that ends a body framed by the close, and no other.
     void end_of_input();
     bool done() const { return framing_.kind == Framing::Kind::none; }

@@ -47,15 +47,32 @@ ssize_t Lender::lend(int socket, std::string_view bytes) {
     works_ = offered > 0;
     if (!works_) return 0;
 
-    const ssize_t taken =
-        ::splice(pipe_[0], nullptr, socket, nullptr, static_cast<std::size_t>(offered), SPLICE_F_NONBLOCK);
+    const std::size_t left = pour(socket, static_cast<std::size_t>(offered));
     const int error = errno;
-    if (const ssize_t left = offered - (taken < 0 ? 0 : taken); left > 0) {
-        // Were anything to stay in the pipe, the next client would get it.
-        works_ = ::splice(pipe_[0], nullptr, drain_, nullptr, static_cast<std::size_t>(left), 0) == left;
-    }
+    // Were anything to stay in the pipe, the next client would get it.
+    if (left > 0) works_ = pour(drain_, left) == 0;
     errno = error;
-    return taken;
+    const ssize_t taken = offered - static_cast<ssize_t>(left);
+    return taken > 0 ? taken : -1;
+}
+
+ssize_t Lender::relay(int from, int to, std::size_t most, Buffer& rest) {
+    const ssize_t count = ::splice(from, nullptr, pipe_[1], nullptr, most, SPLICE_F_NONBLOCK);
+    if (count <= 0) return count;
+    const std::size_t left = pour(to, static_cast<std::size_t>(count));
+    if (left == 0) return count;
+    works_ = ::read(pipe_[0], rest.space(left).data(), left) == static_cast<ssize_t>(left);
+    if (!works_) {
+        errno = EIO;
+        return -1;
+    }
+    rest.commit(left);
+    return count;
+}
+
+std::size_t Lender::pour(int into, std::size_t count) {
+    const ssize_t taken = ::splice(pipe_[0], nullptr, into, nullptr, count, SPLICE_F_NONBLOCK);
+    return taken > 0 ? count - static_cast<std::size_t>(taken) : count;
 }
 
 }  // namespace levee::net

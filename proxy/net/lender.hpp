@@ -6,9 +6,11 @@
 
 #include <sys/types.h>
 
+#include "net/buffer.hpp"
+
 namespace levee::net {
 
-/// Sends bytes without copying them: their pages go through a pipe to the socket, which refers to them until
+/// Moves bytes without copying them: their pages go through a pipe to the socket, which refers to them until
 /// the peer has them. They may be given back to the kernel meanwhile, but never overwritten.
 class Lender {
 public:
@@ -22,7 +24,13 @@ public:
     /// Like `send` on a socket that does not block. `head` is copied.
     ssize_t send(int socket, std::string_view head, std::string_view body);
 
+    /// Like `recv`, but the bytes go on to another socket. Those that it does not take are appended to
+    /// `rest`.
+    ssize_t relay(int from, int to, std::size_t most, Buffer& rest);
+
 private:
+    /// Returns how many are left in the pipe.
+    std::size_t pour(int into, std::size_t count);
     ssize_t lend(int socket, std::string_view bytes);
 
     std::array<int, 2> pipe_{-1, -1};

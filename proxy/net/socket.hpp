@@ -2,6 +2,7 @@
 
 #include <boost/asio/ip/tcp.hpp>
 
+#include "net/lender.hpp"
 #include "net/lookout.hpp"
 #include "net/stream.hpp"
 #include "net/tls.hpp"
@@ -23,13 +24,17 @@ struct Stream::Socket final : Lookout, Deadline, Chore {
     bool send(Output& output);
     bool send_encrypted();
 
+    /// For `splice`, which has no flag for a socket not to block.
+    int unblocked();
+
     // stream_read.cpp
     void start(Reading& reading);
     void abort_reading();
     void look() override;
     void attend() override;
     bool try_reading();
-    bool receive(Buffer& buffer, std::size_t wanted);
+    ssize_t receive(Buffer& buffer);
+    ssize_t take_shortcut(Lender& lender, Shortcut& shortcut);
     void wait_for_input();
     void resume_reader_soon();
 

@@ -7,7 +7,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "net/lender.hpp"
 #include "net/socket.hpp"
 
 namespace levee::net {
@@ -95,14 +94,18 @@ bool Stream::has_unsent() const {
     return socket_->tls && !socket_->tls->to_send.empty();
 }
 
+int Stream::Socket::unblocked() {
+    boost::system::error_code ignored;
+    if (!native_non_blocking()) native_non_blocking(true, ignored);
+    return native_handle();
+}
+
 bool Stream::Socket::send(Output& output) {
     constexpr int flags = MSG_NOSIGNAL | MSG_DONTWAIT;
     const int descriptor = native_handle();
     ssize_t sent = 0;
     if (Lender* lender = output.lendable ? Lender::for_bytes(output.second.size()) : nullptr) {
-        boost::system::error_code ignored;
-        if (!native_non_blocking()) native_non_blocking(true, ignored);
-        sent = lender->send(descriptor, output.first, output.second);
+        sent = lender->send(unblocked(), output.first, output.second);
     } else if (output.first.size() == output.size()) {
         sent = ::send(descriptor, output.first.data(), output.first.size(), flags);
     } else {

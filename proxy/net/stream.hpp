@@ -26,7 +26,15 @@ struct Output {
     void consume(std::size_t count);
 };
 
+class Stream;
 class Tls;
+
+/// Lets a read hand bytes straight to another stream, where neither has TLS, and spare two copies.
+struct Shortcut {
+    Stream* to = nullptr;     ///< It must have nothing else to send first.
+    std::uint64_t most = 0;   ///< No more may go there.
+    std::uint64_t taken = 0;  ///< So many did, and the buffer has those that follow.
+};
 
 /// A connection, by TCP or a Unix socket, with or without TLS. It has one deadline, and when that passes,
 /// whatever waits on it fails. One task may read while another writes; it must outlive both.
@@ -57,8 +65,8 @@ public:
 
     /// The same, where more is expected rather than the end. It saves a system call, but an end of the
     /// stream that came with the last bytes may be seen a sweep late.
-    auto read_next(Buffer& buffer, std::size_t wanted) {
-        return Reading{socket_.get(), &buffer, wanted, Expected::later};
+    auto read_next(Buffer& buffer, std::size_t wanted, Shortcut* shortcut = nullptr) {
+        return Reading{socket_.get(), &buffer, wanted, Expected::later, shortcut};
     }
 
     /// Sends what the kernel takes at once, and drops that from `output`. False on an error.
@@ -99,6 +107,7 @@ private:
         Buffer* buffer;
         std::size_t wanted;
         Expected expected;
+        Shortcut* shortcut = nullptr;
         std::coroutine_handle<> task;
         bool succeeded = false;
 

@@ -56,14 +56,13 @@ bool Stream::Socket::try_reading() {
     const bool secured = reader->is_secured();
     if (!is_open()) return !succeeded(boost::asio::error::bad_descriptor);
     while (stirred) {
-        Buffer& buffer = secured ? tls->received : *reader->buffer;
-        const std::size_t before = buffer.size();
-        if (!receive(buffer, reader->wanted)) {
-            // An end that TLS did not announce may be a body that somebody cut short.
-            if (secured && !error) succeeded(boost::asio::error::connection_reset);
-            return true;
-        }
-        if (buffer.size() == before) break;
+        const ssize_t count = receive(secured ? tls->received : *reader->buffer);
+        unconfirmed = count > 0;
+        if (count < 0 && errno == EAGAIN) break;
+        if (count < 0) return !succeeded({errno, boost::system::system_category()});
+        // An end that TLS did not announce may be a body that somebody cut short.
+        if (count == 0 && secured) return !succeeded(boost::asio::error::connection_reset);
+        if (count == 0) return !succeeded(boost::asio::error::eof);
         reader->succeeded = !secured;
         if (!secured || reader->decrypt()) return true;
         stirred = true;
@@ -72,16 +71,28 @@ bool Stream::Socket::try_reading() {
     return false;
 }
 
-/// Appends what has arrived, if anything has. False at the end, and on an error.
-bool Stream::Socket::receive(Buffer& buffer, std::size_t wanted) {
-    const std::span<char> space = buffer.space(wanted);
+/// Returns what `recv` does, and leaves the socket stirred if there may be more.
+ssize_t Stream::Socket::receive(Buffer& buffer) {
+    Shortcut* shortcut = reader->shortcut;
+    if (shortcut != nullptr && shortcut->to != nullptr && buffer.empty() && !tls &&
+        !shortcut->to->is_secure()) {
+        if (Lender* lender = Lender::for_bytes(shortcut->most)) return take_shortcut(*lender, *shortcut);
+    }
+    const std::span<char> space = buffer.space(reader->wanted);
     const ssize_t count = ::recv(native_handle(), space.data(), space.size(), MSG_DONTWAIT);
-    if (count == 0) return succeeded(boost::asio::error::eof);
-    if (count < 0 && errno != EAGAIN) return succeeded({errno, boost::system::system_category()});
-    unconfirmed = count > 0;
     stirred = count == std::ssize(space);
     if (count > 0) buffer.commit(static_cast<std::size_t>(count));
-    return true;
+    return count;
+}
+
+ssize_t Stream::Socket::take_shortcut(Lender& lender, Shortcut& shortcut) {
+    Buffer& rest = *reader->buffer;
+    const std::size_t most = std::min<std::uint64_t>(shortcut.most, 2 * reader->wanted);
+    const ssize_t count = lender.relay(unblocked(), shortcut.to->socket().unblocked(), most, rest);
+    // A pipe that is full cuts it short too.
+    stirred = count > 0;
+    if (count > 0) shortcut.taken = static_cast<std::size_t>(count) - rest.size();
+    return count;
 }
 
 /// Most connections wait for most of their lives, and hold no buffer then.

@@ -65,6 +65,9 @@ public:
     /// Fails whatever waits on the origin.
     void abort();
 
+    /// For more of the request that has no need of `send_body`, which must still be told of its end.
+    net::Stream& stream() { return connection_->stream; }
+
     /// After a 101.
     net::TunnelEnd tunnel_end() { return {connection_->stream, connection_->input}; }
 

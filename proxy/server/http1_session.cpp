@@ -11,7 +11,7 @@ using http::Flaw;
 using Kind = http::Framing::Kind;
 
 constexpr std::size_t head_read_size = 2 * KiB;
-constexpr std::size_t body_read_size = 128 * KiB;
+constexpr std::size_t body_read_size = 64 * KiB;
 
 /// Up to this size, copying a body behind its head is cheaper than a gathering write.
 constexpr std::size_t copied_body = 4 * KiB;
@@ -226,7 +226,7 @@ Task<> Http1Session::switch_protocols(std::string_view protocol, net::TunnelEnd 
     if (co_await flush()) co_await net::tunnel(client, origin, silence);
 }
 
-Task<cache::Client::Upload> Http1Session::read_body() {
+Task<cache::Client::Upload> Http1Session::read_body(net::Stream* onward) {
     if (std::exchange(continue_owed_, false) && response_ == Response::none && input_.empty()) {
         http::append_status_line(new_head(), 100);
         co_await inform();
@@ -246,9 +246,13 @@ Task<cache::Client::Upload> Http1Session::read_body() {
             flaw = Flaw::body_cut_short;
         } else {
             stream_.expire_after(limits_.timeout);
-            if (!co_await stream_.read_next(input_, body_read_size)) {
-                flaw = stream_.timed_out() ? Flaw::too_slow : Flaw::body_cut_short;
-            }
+            net::Shortcut shortcut{onward, body_.known_rest()};
+            const bool arrived = co_await stream_.read_next(input_, body_read_size, &shortcut);
+            if (!arrived) flaw = stream_.timed_out() ? Flaw::too_slow : Flaw::body_cut_short;
+            body_.skip(shortcut.taken);
+            body_read_ += shortcut.taken;
+            // The caller renews the origin's deadline.
+            if (shortcut.taken > 0 && input_.empty()) co_return Upload{.last = body_.done()};
         }
     }
     refused_ = true;

@@ -196,7 +196,7 @@ void Http2Stream::invite_body() {
     nghttp2_session_set_local_window_size(codec(), NGHTTP2_FLAG_NONE, state_.id, wide_window);
 }
 
-Task<cache::Client::Upload> Http2Stream::read_body() {
+Task<cache::Client::Upload> Http2Stream::read_body(net::Stream* /*onward*/) {
     if (!state_.request_ended && !state_.gone) {
         if (!std::exchange(state_.reading, true)) invite_body();
         // The client may send more only as the last piece is done with, so the window bounds both buffers.

@@ -62,7 +62,7 @@ public:
     Task<bool> send(std::string_view data, bool last, const store::Entry* owner) override;
     Task<> inform() override;
     Task<> switch_protocols(std::string_view protocol, net::TunnelEnd origin, Duration silence) override;
-    Task<Upload> read_body() override;
+    Task<Upload> read_body(net::Stream* onward) override;
     void stop_reading() override;
     bool has_left() const override { return state_.gone; }
 

@@ -20,7 +20,7 @@ public:
     Task<bool> send(std::string_view data, bool last, const store::Entry* owner) override;
     Task<> inform() override { return client_.inform(); }
     Task<> switch_protocols(std::string_view protocol, net::TunnelEnd origin, Duration silence) override;
-    Task<Upload> read_body() override { return client_.read_body(); }
+    Task<Upload> read_body(net::Stream* onward) override { return client_.read_body(onward); }
     void stop_reading() override { client_.stop_reading(); }
     bool has_left() const override { return client_.has_left(); }
 

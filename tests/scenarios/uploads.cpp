@@ -48,6 +48,30 @@ TEST_CASE("an upload of any size and framing reaches the origin with its length"
     CHECK(origin.connections() == 1);
 }
 
+TEST_CASE("an upload that the origin is slow to take arrives whole, and the next request is found",
+          "[uploads]") {
+    const std::string body = noise(beyond_buffers);
+    Origin origin(
+        [&](Exchange& exchange) {
+            std::string received;
+            while (!exchange.body_complete()) {
+                const std::string more = exchange.read_body(1000);
+                if (more.empty()) break;
+                received += more;
+            }
+            exchange.respond({.body = received == body ? "whole" : received.substr(0, 10)});
+        },
+        Origin::Bodies::left_to_handler);
+    Proxy proxy(origin);
+    Client client(proxy);
+
+    client.send({"POST", "/", {}, body});
+    client.send({"POST", "/", {}, "next"});
+
+    CHECK(client.receive().body == "whole");
+    CHECK(client.receive().body == "next");
+}
+
 TEST_CASE("chunk extensions and trailers stay behind, and the next request is found", "[uploads]") {
     Origin origin([](Exchange& exchange) { exchange.respond({.body = exchange.request.body}); });
     Proxy proxy(origin, GENERATE("", "cache: {stream_uploads: true}"));
