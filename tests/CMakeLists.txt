@@ -13,6 +13,9 @@ target_link_libraries(test_main PUBLIC Catch2::Catch2 rapidcheck)
 
 # unit/NAME tests the layer NAME, and can reach only that layer and those below it.
 file(GLOB layers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
+if(NOT LEVEE_SANITIZE)
+  list(REMOVE_ITEM layers server)  # It counts allocations through a sanitizer's hooks.
+endif()
 foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS unit/${layer}/*.cpp)
   add_executable(test_${layer} ${sources})

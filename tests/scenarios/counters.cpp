@@ -138,9 +138,9 @@ TEST_CASE("a key that the origin refuses becomes a dead letter, and the rest arr
     await_delivery(proxy);
 
     for (const std::string id : {"1", "2", "3", "4"}) CHECK(ledger.total("/posts/" + id + "/likes") == 3);
-    CHECK_THAT(
-        levee_queue(proxy, {"dead"}),
-        Catch::Matches(R"(id .*\na/\S+ +counter +/posts/bad/likes +3 +\d+ +the origin answered 422\n)"));
+    CHECK_THAT(levee_queue(proxy, {"dead"}),
+               Catch::Matchers::Matches(
+                   R"(id .*\na/\S+ +counter +/posts/bad/likes +3 +\d+ +the origin answered 422\n)"));
 
     mended = true;
     levee_queue(proxy, {"retry", "--all"});
