@@ -19,16 +19,34 @@ struct Spare {
 
 struct Shelf {
     Spare* latest = nullptr;
-    std::size_t bytes = 0;
+    std::size_t room = 0;
+};
 
-    ~Shelf() {
-        while (latest != nullptr) ::operator delete(std::exchange(latest, latest->next));
+/// Without a destructor, reaching them takes no check of whether the thread has set them up.
+thread_local std::array<Shelf, std::bit_width(largest)> shelves;
+
+Shelf& shelf_for(std::size_t capacity) {
+    return shelves[static_cast<std::size_t>(std::countr_zero(capacity))];
+}
+
+struct Tenancy {
+    Tenancy() {
+        for (Shelf& shelf : shelves) shelf.room = bytes_a_shelf;
+    }
+
+    ~Tenancy() {
+        for (Shelf& shelf : shelves) {
+            while (shelf.latest != nullptr)
+                ::operator delete(std::exchange(shelf.latest, shelf.latest->next));
+            shelf.room = 0;
+        }
     }
 };
 
-Shelf& shelf_for(std::size_t capacity) {
-    thread_local std::array<Shelf, std::bit_width(largest)> shelves;
-    return shelves[static_cast<std::size_t>(std::countr_zero(capacity))];
+/// A thread keeps blocks only once it has asked for one.
+[[gnu::noinline]] void* allocate(std::size_t capacity) {
+    thread_local const Tenancy tenancy;
+    return ::operator new(capacity);
 }
 
 }  // namespace
@@ -39,19 +57,17 @@ std::size_t capacity_for(std::size_t size) {
 
 void* take(std::size_t size) {
     const std::size_t capacity = capacity_for(size);
-    if (capacity > largest) return ::operator new(capacity);
+    if (capacity > largest || shelf_for(capacity).latest == nullptr) return allocate(capacity);
     Shelf& shelf = shelf_for(capacity);
-    if (shelf.latest == nullptr) return ::operator new(capacity);
-    shelf.bytes -= capacity;
+    shelf.room += capacity;
     return std::exchange(shelf.latest, shelf.latest->next);
 }
 
 void give_back(void* block, std::size_t size) noexcept {
     const std::size_t capacity = capacity_for(size);
-    if (capacity > largest) return ::operator delete(block);
+    if (capacity > largest || shelf_for(capacity).room < capacity) return ::operator delete(block);
     Shelf& shelf = shelf_for(capacity);
-    if (shelf.bytes >= bytes_a_shelf) return ::operator delete(block);
-    shelf.bytes += capacity;
+    shelf.room -= capacity;
     shelf.latest = new (block) Spare{shelf.latest};
 }
 

@@ -128,7 +128,12 @@ Role role_of(std::string_view name) {
 }
 
 bool same_field(std::string_view a, std::string_view b) {
-    return std::ranges::equal(a, b, [](char x, char y) { return fold(x) == fold(y); });
+    if (a.size() != b.size()) return false;
+    // Most bytes are the same as they are.
+    for (std::size_t at = 0; at < a.size(); ++at) {
+        if (a[at] != b[at] && fold(a[at]) != fold(b[at])) return false;
+    }
+    return true;
 }
 
 bool is_disguised(std::string_view name) {
