@@ -73,6 +73,13 @@ bool is_foreign_name(std::string_view host) {
            name.find_first_not_of("0123456789.") != std::string_view::npos;
 }
 
+/// Any page can have a browser post a form, but not JSON. Scripts send neither of these fields, and any type.
+bool is_posted_form(const http::Request& request) {
+    const http::Fields& fields = request.fields;
+    return request.method == "POST" && (fields.has("Referer") || fields.has("Sec-Fetch-Site")) &&
+           !http::istarts_with(fields.find("Content-Type").value_or(""), "application/json");
+}
+
 std::optional<Answer> objection_to(const http::Request& request, const std::string& token) {
     if (!token.empty()) {
         if (server::bears_token(request, token)) return std::nullopt;
@@ -80,7 +87,9 @@ std::optional<Answer> objection_to(const http::Request& request, const std::stri
     }
     // With no token, all that keeps out a page in the operator's browser is what browsers say about it.
     const std::optional<std::string_view> page = request.fields.find("Origin");
-    if (is_foreign_name(request.host) || (page && *page != fmt::format("http://{}", request.host))) {
+    const bool is_foreign_page =
+        page ? *page != fmt::format("http://{}", request.host) : is_posted_form(request);
+    if (is_foreign_name(request.host) || is_foreign_page) {
         return error_answer(
             403, "without admin.token, ask for localhost or an IP address, and not from another site");
     }

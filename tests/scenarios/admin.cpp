@@ -127,3 +127,18 @@ TEST_CASE("without a token the admin listener answers only to its own name", "[a
     CHECK(proxy.admin().get("/ring", {{"Host", "localhost"}}).status == 200);
     CHECK(proxy.admin().get("/ring", {{"Host", site}}).status == 403);
 }
+
+TEST_CASE("without a token a browser that hides its origin may post only JSON", "[admin]") {
+    Origin origin(cacheable());
+    Proxy proxy(origin);
+    const Field sign =
+        GENERATE(Field{"Referer", "http://elsewhere.test/"}, Field{"Sec-Fetch-Site", "cross-site"});
+    const auto purge_with = [&](const Fields& fields) {
+        return proxy.admin().ask({"POST", "/purge", fields, R"({"all": true})"}).status;
+    };
+
+    CHECK(purge_with({sign, {"Content-Type", "text/plain"}}) == 403);
+    CHECK(purge_with({sign}) == 403);
+    CHECK(purge_with({sign, {"Content-Type", "application/json"}}) == 200);
+    CHECK(purge_with({{"Content-Type", "application/x-www-form-urlencoded"}}) == 200);
+}
