@@ -3,6 +3,11 @@ if(LEVEE_SANITIZE MATCHES fuzzer)
   return()
 endif()
 
+# g++ warns that ThreadSanitizer does not follow the fences in Asio.
+if(LEVEE_SANITIZE STREQUAL thread)
+  target_compile_options(levee_net PRIVATE -Wno-tsan)
+endif()
+
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 pkg_check_modules(decoders REQUIRED IMPORTED_TARGET zlib libbrotlidec libzstd)
