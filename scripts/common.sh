@@ -29,10 +29,10 @@ compile() {
     cmake --build "$root/build/$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" "${@:2}"
 }
 
-# configure_tests [TREE SANITIZERS]
+# configure_tests TREE [SANITIZERS]
 # ccache is told to ignore where the checkout is, so that a clone in another folder hits too.
 configure_tests() {
-    configure "${1:-test}" \
+    configure "$1" \
         -DCMAKE_BUILD_TYPE=Debug \
         -DLEVEE_SANITIZE="${2:-address,undefined}" \
         -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
