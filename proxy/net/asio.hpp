@@ -3,6 +3,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/intrusive/list.hpp>
 
+#include "net/lender.hpp"
 #include "net/loop.hpp"
 
 // Only this folder's sources include this, and with it Asio.
@@ -35,6 +36,7 @@ struct Loop::Asio {
                            boost::intrusive::constant_time_size<false>>
         chores;
     List<Spawned> spawned;
+    Lender lender;
     bool abandoned = false;
 };
 

@@ -1,6 +1,7 @@
 #include "net/lender.hpp"
 
 #include <cerrno>
+#include <utility>
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -17,20 +18,19 @@ constexpr int pipe_size = 1024 * 1024;
 
 }  // namespace
 
-Lender* Lender::for_bytes(std::size_t size) {
-    if (size < least_worth_lending) return nullptr;
-    thread_local Lender lender;
-    return lender.works_ ? &lender : nullptr;
-}
-
 Lender::Lender()
     : drain_(::open("/dev/null", O_WRONLY | O_CLOEXEC)),
-      works_(drain_ >= 0 && ::pipe2(pipe_.data(), O_NONBLOCK | O_CLOEXEC) == 0) {
-    if (works_) ::fcntl(pipe_[1], F_SETPIPE_SZ, pipe_size);
-}
+      works_(drain_ >= 0 && ::pipe2(pipe_.data(), O_NONBLOCK | O_CLOEXEC) == 0) {}
 
 Lender::~Lender() {
     for (const int descriptor : {pipe_[0], pipe_[1], drain_}) ::close(descriptor);
+}
+
+bool Lender::takes(std::uint64_t size) {
+    if (size < least_worth_lending || !works_) return false;
+    // A user's pipes may hold only so much in all, so one that is never used stays small.
+    if (!std::exchange(widened_, true)) ::fcntl(pipe_[1], F_SETPIPE_SZ, pipe_size);
+    return true;
 }
 
 ssize_t Lender::send(int socket, std::string_view head, std::string_view body) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 #include <sys/types.h>
@@ -14,12 +15,12 @@ namespace levee::net {
 /// the peer has them. They may be given back to the kernel meanwhile, but never overwritten.
 class Lender {
 public:
-    /// This thread's, unless so few bytes are cheaper to copy or the system has refused to lend.
-    static Lender* for_bytes(std::size_t size);
-
     Lender();
     Lender(const Lender&) = delete;
     ~Lender();
+
+    /// False if so few bytes are cheaper to copy, or the system has refused to lend.
+    bool takes(std::uint64_t size);
 
     /// Like `send` on a socket that does not block. `head` is copied.
     ssize_t send(int socket, std::string_view head, std::string_view body);
@@ -36,6 +37,7 @@ private:
     std::array<int, 2> pipe_{-1, -1};
     int drain_;  ///< Takes what a socket has left in the pipe.
     bool works_;
+    bool widened_ = false;
 };
 
 }  // namespace levee::net

@@ -2,7 +2,6 @@
 
 #include <boost/asio/ip/tcp.hpp>
 
-#include "net/lender.hpp"
 #include "net/lookout.hpp"
 #include "net/stream.hpp"
 #include "net/tls.hpp"
@@ -34,7 +33,7 @@ struct Stream::Socket final : Lookout, Deadline, Chore {
     void attend() override;
     bool try_reading();
     ssize_t receive(Buffer& buffer);
-    ssize_t take_shortcut(Lender& lender, Shortcut& shortcut);
+    ssize_t take_shortcut(Shortcut& shortcut);
     void wait_for_input();
     void resume_reader_soon();
 

@@ -104,8 +104,8 @@ bool Stream::Socket::send(Output& output) {
     constexpr int flags = MSG_NOSIGNAL | MSG_DONTWAIT;
     const int descriptor = native_handle();
     ssize_t sent = 0;
-    if (Lender* lender = output.lendable ? Lender::for_bytes(output.second.size()) : nullptr) {
-        sent = lender->send(unblocked(), output.first, output.second);
+    if (Lender& lender = loop().asio().lender; output.lendable && lender.takes(output.second.size())) {
+        sent = lender.send(unblocked(), output.first, output.second);
     } else if (output.first.size() == output.size()) {
         sent = ::send(descriptor, output.first.data(), output.first.size(), flags);
     } else {

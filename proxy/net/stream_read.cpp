@@ -75,8 +75,8 @@ bool Stream::Socket::try_reading() {
 ssize_t Stream::Socket::receive(Buffer& buffer) {
     Shortcut* shortcut = reader->shortcut;
     if (shortcut != nullptr && shortcut->to != nullptr && buffer.empty() && !tls &&
-        !shortcut->to->is_secure()) {
-        if (Lender* lender = Lender::for_bytes(shortcut->most)) return take_shortcut(*lender, *shortcut);
+        !shortcut->to->is_secure() && loop().asio().lender.takes(shortcut->most)) {
+        return take_shortcut(*shortcut);
     }
     const std::span<char> space = buffer.space(reader->wanted);
     const ssize_t count = ::recv(native_handle(), space.data(), space.size(), MSG_DONTWAIT);
@@ -85,10 +85,11 @@ ssize_t Stream::Socket::receive(Buffer& buffer) {
     return count;
 }
 
-ssize_t Stream::Socket::take_shortcut(Lender& lender, Shortcut& shortcut) {
+ssize_t Stream::Socket::take_shortcut(Shortcut& shortcut) {
     Buffer& rest = *reader->buffer;
     const std::size_t most = std::min<std::uint64_t>(shortcut.most, 2 * reader->wanted);
-    const ssize_t count = lender.relay(unblocked(), shortcut.to->socket().unblocked(), most, rest);
+    const ssize_t count =
+        loop().asio().lender.relay(unblocked(), shortcut.to->socket().unblocked(), most, rest);
     // A pipe that is full cuts it short too.
     stirred = count > 0;
     if (count > 0) shortcut.taken = static_cast<std::size_t>(count) - rest.size();
