@@ -1,3 +1,4 @@
+#include "kit/caching.hpp"
 #include "kit/scenario.hpp"
 
 using namespace kit;
@@ -169,8 +170,8 @@ TEST_CASE("a stored value that is damaged is a miss and is replaced", "[ring]") 
     Origin origin(cacheable("hello"));
     Redis redis;
     Proxy proxy(origin, {redis.node()}, no_memory);
-    proxy.get("/");
-    redis.await_entries(1);
+    // Until the fill has ended, a request would join it and not look in Redis.
+    fill(proxy, redis, "/");
 
     redis.command({"EVAL",
                    "for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do"
