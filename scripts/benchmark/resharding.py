@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import os
 import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
@@ -139,10 +138,8 @@ async def reshard(lab: Lab, levee: Levee, _: Plan) -> Figures:
 
 @contextlib.asynccontextmanager
 async def slow_commands(nodes: Sequence[Node], label: str, figures: Figures) -> AsyncIterator[None]:
+    """SLOWLOG goes by the clock, so it also counts the time for which a node was kept from a CPU."""
     for node in nodes:
-        # SLOWLOG goes by the clock, so it would count the time for which others took a node's CPU.
-        with contextlib.suppress(PermissionError):
-            os.sched_setscheduler(node.process.popen.pid, os.SCHED_FIFO, os.sched_param(1))
         await redis_cli(node, "CONFIG", "SET", "slowlog-log-slower-than", "1000", "slowlog-max-len", "100000")
         await redis_cli(node, "SLOWLOG", "RESET")
     yield
