@@ -5,7 +5,7 @@
 namespace levee::cache {
 namespace {
 
-store::Keeping keeping_of(const Worker& worker, const store::Entry& whole) {
+store::Keeping keeping_of(Worker& worker, const store::Entry& whole) {
     return {whole.terms().useful_until(), worker.heat.is_hot(whole.key())};
 }
 

@@ -23,18 +23,24 @@ void Heat::sample(std::string_view key) {
     sketch_.add(place_of(key), key);
 }
 
-bool Heat::is_hot(std::string_view key) const {
+bool Heat::is_hot(std::string_view key) {
+    // Another worker may have seen the heat first, and the copies are there from that moment.
+    if (hot_keys_.ignitions() != ignitions_) learn();
     return !hot_.empty() && std::ranges::binary_search(hot_, place_of(key));
+}
+
+void Heat::learn() {
+    ignitions_ = hot_keys_.ignitions();
+    hot_.clear();
+    for (const HotKey& key : hot_keys_.list(HotKeys::Clock::now())) hot_.push_back(key.position);
+    std::ranges::sort(hot_);
 }
 
 Task<> Heat::compare_notes(net::Loop& loop) {
     for (;;) {
         co_await loop.sleep(HotKeys::report_period);
-        const auto now = HotKeys::Clock::now();
-        hot_keys_.report(sketch_.drain(), now);
-        hot_.clear();
-        for (const HotKey& key : hot_keys_.list(now)) hot_.push_back(key.position);
-        std::ranges::sort(hot_);
+        hot_keys_.report(sketch_.drain(), HotKeys::Clock::now());
+        learn();
     }
 }
 

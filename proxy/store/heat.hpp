@@ -19,10 +19,11 @@ public:
         if (--skip_ == 0) sample(key);
     }
 
-    bool is_hot(std::string_view key) const;
+    bool is_hot(std::string_view key);
 
 private:
     void sample(std::string_view key);
+    void learn();
     Task<> compare_notes(net::Loop& loop);
 
     HotKeys& hot_keys_;
@@ -31,6 +32,7 @@ private:
     std::uint64_t skip_ = 1;
     sketch::HeavyKeeper sketch_;
     std::vector<ring::Position> hot_;  ///< Sorted.
+    std::uint64_t ignitions_ = 0;
 };
 
 class SharedTier;

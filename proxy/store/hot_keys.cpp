@@ -39,7 +39,9 @@ void HotKeys::report(const std::vector<sketch::HeavyKeeper::Counted>& samples, C
         key.url = counted.label;
         key.rate = key.rate_at(now) + weight * counted.count;
         key.updated = now;
-        if (key.rate >= settings_.threshold) key.hot_until = now + settings_.cool_after + report_period;
+        if (key.rate < settings_.threshold) continue;
+        if (key.hot_until <= now) ++ignitions_;
+        key.hot_until = now + settings_.cool_after + report_period;
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -38,6 +39,9 @@ public:
     /// Hottest first. A key stays hot until it has been below the threshold for `cool_after`.
     std::vector<HotKey> list(Clock::time_point now) const;
 
+    /// Goes up whenever a key turns hot.
+    std::uint64_t ignitions() const { return ignitions_; }
+
 private:
     struct Tracked {
         double rate_at(Clock::time_point now) const;
@@ -51,6 +55,7 @@ private:
     const config::HotKeys& settings_;
     mutable std::mutex mutex_;
     std::unordered_map<ring::Position, Tracked> tracked_;
+    std::atomic<std::uint64_t> ignitions_ = 0;
 };
 
 }  // namespace levee::store

@@ -44,7 +44,6 @@ TEST_CASE("no node serves over 45% of a hot key's reads", "[hot]") {
     Origin origin(cacheable());
     Ring ring(5);
     Proxy proxy(origin, ring.nodes(), settings);
-    // Each worker learns of the heat in its own time, so one connection does both warm-up and measurement.
     Client client(proxy);
     REQUIRE(eventually([&] {
         hammer(client, 100);

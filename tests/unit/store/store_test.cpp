@@ -6,9 +6,10 @@
 #include <rapidcheck.h>
 
 #include "kit/catch.hpp"
-#include "store/hot_keys.hpp"
+#include "store/heat.hpp"
 #include "store/label.hpp"
 #include "store/memory_tier.hpp"
+#include "store/placement.hpp"
 
 namespace levee::store {
 namespace {
@@ -377,6 +378,18 @@ TEST_CASE_METHOD(Traffic, "a key is hot after one period of a rush, and cools on
     CHECK(hot().size() == 1);
     run(HotKeys::report_period, {});
     CHECK(hot().empty());
+}
+
+TEST_CASE_METHOD(Traffic, "a worker knows that a key is hot as soon as another has reported it") {
+    net::Loop loop;
+    net::Dice dice;
+    Heat heat(loop, keys, dice);
+    CHECK(!heat.is_hot("viral"));
+
+    keys.report({{place_of("viral"), 1000, "viral"}}, HotKeys::Clock::now());
+
+    CHECK(heat.is_hot("viral"));
+    loop.abandon_tasks();
 }
 
 TEST_CASE_METHOD(Traffic, "the list of hot keys is bounded, and keeps the hottest") {
