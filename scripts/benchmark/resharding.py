@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import random
 import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from .row import Figures, Plan
 
 PATHS = [f"/key/{index}" for index in range(10_000)]
 READ_PATHS = PATHS[::2]  # The others have to move unread.
+UPKEEP_SIZE = 16
 
 
 @dataclass
@@ -144,28 +146,42 @@ async def slow_commands(nodes: Sequence[Node], label: str, figures: Figures) -> 
         await redis_cli(node, "SLOWLOG", "RESET")
     yield
     logs = [json.loads(await redis_cli(node, "-2", "--json", "SLOWLOG", "GET", "-1")) for node in nodes]
-    ms = [microseconds / 1000 for log in logs for _, _, microseconds, *_ in log]
-    figures[f"{label}: longest command, ms (0 if under 1)"] = max(ms, default=0)
-    figures[f"{label}: commands over 10 ms"] = sum(each > 10 for each in ms)
+    slow = sorted((us / 1000, name) for log in logs for _, _, us, (name, *_), *_ in log if name != "SLOWLOG")
+    ms, command = slow[-1] if slow else (0, "all under 1 ms")
+    figures[f"{label}: longest command, ms ({command})"] = ms
+    figures[f"{label}: commands over 10 ms"] = sum(ms > 10 for ms, _ in slow)
+
+
+@contextlib.asynccontextmanager
+async def browsing(proxy: Proxy, entries: int) -> AsyncIterator[None]:
+    """Paced, so that the nodes need not compete with the load for a CPU."""
+    async def keep_reading() -> None:
+        async with connect(proxy.port) as connection:
+            while running:
+                (await connection.get(f"/many/{random.randrange(entries)}")).expect(UPKEEP_SIZE)
+                await asyncio.sleep(0.002)
+
+    running = True
+    reader = asyncio.create_task(keep_reading())
+    try:
+        yield
+    finally:
+        running = False
+        await reader
 
 
 async def upkeep(lab: Lab, levee: Levee, plan: Plan) -> Figures:
-    origin = FastOrigin(16, LONG_LIVED)
+    origin = FastOrigin(UPKEEP_SIZE, LONG_LIVED)
     await origin.start(lab)
     nodes = await start_nodes(lab, [1] * 4)
-    levee = Configured(levee.program, {
-        "etcd": await start_etcd(lab),
-        "redis": {"copies": 2},
-        # These shorten only the pauses between commands. What each command does is the same.
-        "resharding": {"copy_rate": "10000000/s", "switch_for": "1s"},
-    })
+    levee = Configured(levee.program, {"etcd": await start_etcd(lab), "redis": {"copies": 2}})
     proxy = await levee.start(lab, Setup(origin.port, nodes[:3], memory=False))
     await wrk.fill(proxy.port, "/many/", plan.entries)
     figures: Figures = {"keys in Redis, with their copies": await key_count(nodes)}
     lose_some = "for _, key in ipairs(redis.call('SCAN', 0, 'MATCH', '*:c:*', 'COUNT', 1000)[2]) do "
     await redis_cli(nodes[0], "EVAL", lose_some + "redis.call('DEL', key) end", "0")
 
-    async with slow_commands(nodes, "repair", figures):
+    async with slow_commands(nodes, "repair", figures), browsing(proxy, plan.entries):
         started = time.monotonic()
         await order(proxy, "POST", "/repair", {})
         async for ring in watch_ring(proxy):
@@ -175,7 +191,7 @@ async def upkeep(lab: Lab, levee: Levee, plan: Plan) -> Figures:
             raise Void(f"the repair stopped: {ring['repair']['error']}")
         figures["repair: seconds"] = time.monotonic() - started
         figures["repair: keys copied"] = ring["repair"]["keys_copied"]
-    async with slow_commands(nodes, "migration", figures):
+    async with slow_commands(nodes, "migration", figures), browsing(proxy, plan.entries):
         figures |= await change(proxy, "migration", nodes)
     return figures
 

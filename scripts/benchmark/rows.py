@@ -31,7 +31,7 @@ FLEET: dict[str, Row] = {
     "takeover": Scenario("the lease holder of 4 proxies is killed", takeover, proxies=4, delay=1),
     "frozen": Scenario("one of 3 nodes freezes, memory tier off", frozen_node, memory=False),
     "reshard": LeveeRow("3 nodes become 4 and then 3, 10,000 keys, under read load", reshard),
-    "upkeep": LeveeRow("a repair and a migration of many keys, 2 copies, unpaced", upkeep),
+    "upkeep": LeveeRow("a repair and a migration of many keys, 2 copies", upkeep),
     "cluster": LeveeRow("Redis Cluster moves 2,000 slots and fails over, 10,000 keys", slot_move),
     "likes": LeveeRow("64 clients like one post, appendfsync always, beside UPDATEs of its row", likes),
     "filter": LeveeRow("an id filter with 10 ids for each of --entries, 2 proxies, 3 nodes", absent_ids),
