@@ -40,6 +40,7 @@ struct Stream::Socket final : Lookout, Deadline, Chore {
     std::unique_ptr<Tls> tls;
     std::error_code error;
     bool expired = false;
+    bool finishing = false;
 
     Reading* reader = nullptr;
     /// The last read took all the bytes that there were, but the end of the stream may lie behind them.

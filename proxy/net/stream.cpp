@@ -101,7 +101,7 @@ int Stream::Socket::unblocked() {
 }
 
 bool Stream::Socket::send(Output& output) {
-    constexpr int flags = MSG_NOSIGNAL | MSG_DONTWAIT;
+    const int flags = MSG_NOSIGNAL | MSG_DONTWAIT | (finishing ? MSG_MORE : 0);
     const int descriptor = native_handle();
     ssize_t sent = 0;
     if (Lender& lender = loop().asio().lender; output.lendable && lender.takes(output.second.size())) {
@@ -154,6 +154,10 @@ bool Stream::peer_has_closed() const {
 
 void Stream::interrupt() {
     socket_->expire();
+}
+
+void Stream::prepare_to_finish() {
+    socket_->finishing = true;
 }
 
 void Stream::finish_writing() {

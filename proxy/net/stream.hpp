@@ -89,6 +89,9 @@ public:
 
     /// Fails what is waiting, and leaves the connection open.
     void interrupt();
+
+    /// Lets the last of what is written from now on wait for `finish_writing`, and share its packet.
+    void prepare_to_finish();
     void finish_writing();
     bool is_secure() const;
     void close();

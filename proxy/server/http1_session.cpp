@@ -10,7 +10,7 @@ using config::KiB;
 using http::Flaw;
 using Kind = http::Framing::Kind;
 
-constexpr std::size_t head_read_size = 2 * KiB;
+constexpr std::size_t head_read_size = 8 * KiB;
 constexpr std::size_t body_read_size = 64 * KiB;
 
 /// Up to this size, copying a body behind its head is cheaper than a gathering write.
@@ -267,15 +267,15 @@ void Http1Session::stop_reading() {
 }
 
 Task<> Http1Session::close() {
+    stream_.prepare_to_finish();
     const bool flushed = co_await flush();
     if (!flushed) {
         // Only a body that ends with the connection needs a reset to show that it is broken.
         if (framing_ == Kind::until_close) stream_.reset();
         co_return;
     }
-    const bool lingers = refused_ || !body_.done() || !input_.empty();
-    if (lingers || stream_.is_secure()) stream_.finish_writing();
-    if (!lingers) co_return;
+    stream_.finish_writing();
+    if (!refused_ && body_.done() && input_.empty()) co_return;
     stream_.expire_after(linger);
     do {
         input_.consume(input_.size());
