@@ -31,11 +31,12 @@ compile() {
 
 # configure_tests TREE [SANITIZERS]
 # ccache is told to ignore where the checkout is, so that a clone in another folder hits too.
+# Without -no-pie, relocating the sanitizers' tables at each start takes a sixth of the suite's time.
 configure_tests() {
     configure "$1" \
         -DCMAKE_BUILD_TYPE=Debug \
         -DLEVEE_SANITIZE="${2:-address,undefined}" \
         -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
         -DCMAKE_CXX_COMPILER_LAUNCHER="env;CCACHE_BASEDIR=$root;CCACHE_NOHASHDIR=1;ccache" \
-        -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold
+        -DCMAKE_EXE_LINKER_FLAGS="-fuse-ld=mold -no-pie"
 }
