@@ -80,7 +80,8 @@ Task<Answer> change_filter(Call& call) {
     report["ids"] = reader.ids.size();
     bool complete = false;
     if (call.request.method == "POST") {
-        complete = co_await filter->add(worker.base(), std::move(reader.ids));
+        const fleet::Filter::Added added = co_await filter->add(worker.base(), std::move(reader.ids));
+        complete = added == fleet::Filter::Added::shared;
     } else {
         std::optional<sketch::BloomFilter> loaded;
         std::function<void()> load = [&] {

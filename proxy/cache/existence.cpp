@@ -30,7 +30,7 @@ bool asks_for_absent_id(const Worker& worker, const policy::Inquiry& inquiry) {
     return id.filter != nullptr && id.filter->rules_out(id.text, worker.shared.enabled());
 }
 
-Task<> note_created(Worker& worker, const policy::Inquiry& inquiry, const http::Response& response) {
+Task<bool> note_created(Worker& worker, const policy::Inquiry& inquiry, const http::Response& response) {
     const http::Url url = policy::split_key(inquiry.key);
     const std::string_view location = response.fields.find("Location").value_or(url.target);
     // Behind a proxy, a backend may well name itself by another host.
@@ -39,9 +39,10 @@ Task<> note_created(Worker& worker, const policy::Inquiry& inquiry, const http::
         absolute ? std::string(absolute->target) : http::resolve_on_host(location, url).value_or("");
     const std::string_view path = http::before(http::before(target, '#'), '?');
     const Id id = id_in(worker.cache, *find_route(*inquiry.routes, url.host, path).route, path);
-    if (id.filter == nullptr) co_return;
+    if (id.filter == nullptr) co_return true;
     std::vector<std::uint64_t> ids{fleet::Filter::hash_of(id.text)};
-    co_await id.filter->add(worker.base(), std::move(ids));
+    const fleet::Filter::Added added = co_await id.filter->add(worker.base(), std::move(ids));
+    co_return added != fleet::Filter::Added::unknown;
 }
 
 }  // namespace levee::cache

@@ -113,7 +113,10 @@ Task<> Passage::relay(Status status) {
     if (!http::is_safe(inquiry.request.method)) {
         co_await invalidate(worker, outdated_keys(inquiry, response, worker.config->routes));
     }
-    if (response.status == 201) co_await note_created(worker, inquiry, response);
+    if (response.status == 201) {
+        const bool readable = co_await note_created(worker, inquiry, response);
+        if (!readable) status.origin_status = call_.restate(202, "Accepted");
+    }
     if (response.status == 101) {
         report(worker, write_head(exchange_, response), status);
         const Duration silence = worker.pool_for(inquiry).origin().config.stream_timeout;

@@ -186,6 +186,7 @@ private:
                 "stopping with {} purges or filter ids that Redis has not taken: repeat them", debts()));
         }
         workers_.stop();
+        co_await cache_.filters.leave(control_.base());
         co_await member_.heartbeats.leave();
         loop_.stop();
     }

@@ -1,5 +1,7 @@
 #include "fleet/filter.hpp"
 
+#include <fmt/core.h>
+
 #include "net/clock.hpp"
 #include "store/label.hpp"
 
@@ -70,11 +72,15 @@ Task<std::vector<std::size_t>> add_to_copies(Base base, const std::string& name,
 
 // No origin can send a tag with a space in it.
 Filter::Filter(std::string its_name, const config::Filters& settings, Purges& purges)
-    : name(std::move(its_name)), settings_(settings), purges_(purges), tag_("filter " + name) {}
+    : name(std::move(its_name)),
+      settings_(settings),
+      purges_(purges),
+      tag_("filter " + name),
+      attended_(tag_, "lets everything through", "has all its proxies again") {}
 
 bool Filter::is_trusted(bool shared) const {
     if (!ids_ || !shared) return ids_.has_value();
-    return owed_.empty() && !others_may_owe_ && read_at_ && purges_.in_touch() &&
+    return owed_.empty() && boot_clock() < nobody_lapses_before_.load() && read_at_ && purges_.in_touch() &&
            purges_.table().standing(*read_at_).kind == Standing::Kind::clear;
 }
 
@@ -107,7 +113,7 @@ Task<bool> Filter::announce(Base base, const std::vector<std::size_t>& written) 
     co_return co_await purges_.purge(base, std::move(subjects), false);
 }
 
-Task<bool> Filter::add(Base base, std::vector<std::uint64_t> ids) {
+Task<Filter::Added> Filter::add(Base base, std::vector<std::uint64_t> ids) {
     if (!base.shared.enabled()) {
         const Time now = net::wall_clock();
         const std::scoped_lock lock(mutex_);
@@ -117,20 +123,23 @@ Task<bool> Filter::add(Base base, std::vector<std::uint64_t> ids) {
             if (ids_) ids_->add(id);
             added_lately_.emplace_back(now, id);
         }
-        co_return true;
+        co_return Added::shared;
     }
     const std::vector<std::size_t> written = co_await add_to_copies(base, name, ids);
-    if (are_enough(written, base.shared.layout(), &Quorum::writers))
-        co_return co_await announce(base, written);
+    const bool announced = co_await announce(base, written);
+    if (announced) co_return Added::shared;
+    Instant lapsed{};
     {
         const std::scoped_lock lock(mutex_);
-        if (owed_.size() >= settings_.max_ids) co_return false;
+        if (owed_.size() >= settings_.max_ids) co_return Added::unknown;
+        if (owed_.empty()) owing_since_ = boot_clock();
         owed_.insert(owed_.end(), ids.begin(), ids.end());
+        // Its last turn may still be on its way.
+        lapsed = owing_since_ + purges_.settings().in_touch_for + net::Loop::sweep_period;
     }
-    // By then the other proxies have found the same nodes down, and refuse nothing.
-    const Duration give_up = base.loop.uptime() + purges_.settings().in_touch_for;
-    while (owed() > 0 && base.loop.uptime() < give_up) co_await base.loop.sleep(net::Loop::sweep_period);
-    co_return owed() == 0;
+    while (owed() > 0 && boot_clock() < lapsed) co_await base.loop.sleep(net::Loop::sweep_period);
+    if (owed() == 0) co_return Added::shared;
+    co_return boot_clock() < remembered_until_.load() ? Added::covered : Added::unknown;
 }
 
 Task<bool> Filter::replace(Base base, sketch::BloomFilter loaded, Time began) {
@@ -165,14 +174,12 @@ Task<> Filter::follow(Base base) {
         const std::scoped_lock lock(mutex_);
         outdated_ = outdated.waker();
     }
-    Duration debts_paid_by{};
+    proxy_ = fmt::format("{:016x}", base.dice.roll());
+    net::Signal attendance_due(base.loop);
+    Task<> attending = keep_attending(base, attendance_due);
+    attending.start();
     for (Duration mended{};; co_await outdated.wait(net::Loop::sweep_period)) {
-        if (!base.shared.enabled()) continue;
-        // Without a majority no proxy can add an id, and afterwards each needs a moment to make up for that.
-        if (build_ != 0 && !has_writers_up(base.shared.layout()))
-            debts_paid_by = base.loop.uptime() + purges_.settings().in_touch_for;
-        others_may_owe_ = base.loop.uptime() < debts_paid_by;
-        if (!purges_.in_touch()) continue;
+        if (!base.shared.enabled() || !purges_.in_touch()) continue;
         const bool due = base.loop.uptime() - mended >= base.shared.topology.settings.probe_every;
         if (due) {
             mended = base.loop.uptime();
@@ -182,9 +189,67 @@ Task<> Filter::follow(Base base) {
         // Nobody asks for a filter that is missing, so it is enough to look for it now and then, or on a
         // change.
         const bool unchanged = read_at_ && purges_.table().standing(*read_at_).kind == Standing::Kind::clear;
+        const std::uint64_t build = build_;
         if (!unchanged || (due && build_ == 0)) co_await read(base);
+        if (build_ != build) attendance_due.wake();
         co_await base.loop.sleep(Duration(1));
     }
+}
+
+Task<> Filter::keep_attending(Base base, net::Signal& due) {
+    for (;;) {
+        if (base.shared.enabled() && !has_left_ && owed() == 0) co_await attend(base);
+        // Several turns fit in the time on the roster, so that losing one or two costs nothing.
+        const bool is_settled = boot_clock() < nobody_lapses_before_.load() || !attended_.good();
+        const Duration period = purges_.settings().in_touch_for / (is_settled ? 5 : 20);
+        co_await due.wait(period);
+    }
+}
+
+Task<> Filter::attend(Base base) {
+    const Duration touch = purges_.settings().in_touch_for;
+    const Instant sent = boot_clock();
+    const std::uint64_t build = build_;
+    FilterStore store(base, name);
+    std::vector<std::size_t> enrolled;
+    std::multimap<Duration, std::size_t, std::greater<>> by_time_left;
+    const auto attend_at = [&](LogSite site) -> Task<> {
+        const std::optional<FilterStore::Attendance> answer = co_await store.attend(site, proxy_, touch);
+        if (answer) enrolled.push_back(site.id);
+        // A later build may have taken a proxy off the roster whose ids are not in this one.
+        if (answer && answer->build != 0 && answer->build <= build)
+            by_time_left.emplace(answer->left, site.id);
+    };
+    std::vector<Task<>> turns;
+    for (const LogSite& site : sites_of(base.shared.layout())) turns.push_back(attend_at(site));
+    co_await net::all_of(turns);
+
+    if (are_enough(enrolled, base.shared.layout(), &Quorum::writers))
+        remembered_until_ = sent + touch + settings_.keep_added_for;
+    // A proxy is on a majority of the rosters, and so on one of any so many.
+    std::vector<std::size_t> heard;
+    for (const auto& [left, site] : by_time_left) {
+        heard.push_back(site);
+        if (!are_enough(heard, base.shared.layout(), &Quorum::readers)) continue;
+        nobody_lapses_before_ = sent + left;
+        if (left > Duration::zero()) {
+            attended_.recover();
+        } else {
+            attended_.fail(
+                "a proxy is cut off or was killed, and may know ids that the filter lacks; if it is "
+                "gone, load the filter again once filters.keep_added_for has passed");
+        }
+        break;
+    }
+}
+
+Task<> Filter::leave(Base base) {
+    has_left_ = true;
+    if (proxy_.empty() || owed() > 0) co_return;
+    FilterStore store(base, name);
+    std::vector<Task<>> farewells;
+    for (const LogSite& site : sites_of(base.shared.layout())) farewells.push_back(store.leave(site, proxy_));
+    co_await net::all_of(farewells);
 }
 
 Task<> Filter::pay_debt(Base base) {
@@ -275,8 +340,9 @@ Task<> Filter::mend(Base base) {
         bool going = bits.has_value();
         std::vector<std::uint64_t> added;
         for (const Copy& copy : copies) {
-            if (going && copy.state.build != 0 && copy.site.id != lacking.site.id)
-                going = co_await store.read_added(copy.site, copy.state, 0, added);
+            if (copy.state.build == 0 || copy.site.id == lacking.site.id) continue;
+            if (going) going = co_await store.enrol(lacking.site, copy.state);
+            if (going) going = co_await store.read_added(copy.site, copy.state, 0, added);
         }
         std::ranges::sort(added);
         added.erase(std::unique(added.begin(), added.end()), added.end());
@@ -294,6 +360,13 @@ void Filters::enrol(Base base, const policy::Routes& routes) {
         const std::scoped_lock lock(mutex_);
         filters_.emplace(route.exists_in, std::move(filter));
     }
+}
+
+Task<> Filters::leave(Base base) {
+    std::vector<Task<>> farewells;
+    farewells.reserve(filters_.size());
+    for (const auto& [_, filter] : filters_) farewells.push_back(filter->leave(base));
+    co_await net::all_of(farewells);
 }
 
 Filter* Filters::find(std::string_view name) const {

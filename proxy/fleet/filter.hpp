@@ -21,20 +21,34 @@ namespace levee::fleet {
 /// A change is written to a majority of the copies in Redis, and then announced as a purge of the filter's
 /// own tag. So once it has answered, no proxy in touch trusts a copy that it read before; and a copy that is
 /// not trusted lets everything through until it has been read again.
+///
+/// A proxy that cannot write an id cannot say so either, so it says it by silence. Each copy has a roster, on
+/// which a proxy stays only while it owes no id, and nobody trusts the filter while one has lapsed.
 class Filter {
 public:
+    enum class Added : std::uint8_t {
+        shared,   ///< The fleet has the ids.
+        covered,  ///< Not yet, but no proxy refuses anything until it has.
+        unknown,  ///< Not yet, and the fleet may not know of this proxy.
+    };
+
     Filter(std::string its_name, const config::Filters& settings, Purges& purges);
 
     static std::uint64_t hash_of(std::string_view id) { return ring::position_of(id); }
 
     bool rules_out(std::string_view id, bool shared) const;
 
-    /// Each returns whether the fleet has it. An addition that it has not is tried again in the background.
-    Task<bool> add(Base base, std::vector<std::uint64_t> ids);
+    /// What the fleet does not get is tried again in the background.
+    Task<Added> add(Base base, std::vector<std::uint64_t> ids);
+
+    /// Returns whether the fleet has it.
     Task<bool> replace(Base base, sketch::BloomFilter loaded, Time began);
 
     /// Reads it whenever it may have changed, and mends the copies in Redis.
     Task<> follow(Base base);
+
+    /// Takes this proxy off the roster, unless it owes ids.
+    Task<> leave(Base base);
 
     /// `missing`, `loading` or `ready`.
     std::string_view state(bool shared) const;
@@ -62,6 +76,8 @@ private:
     Task<> read(Base base);
     Task<> mend(Base base);
     Task<> pay_debt(Base base);
+    Task<> attend(Base base);
+    Task<> keep_attending(Base base, net::Signal& due);
 
     const config::Filters& settings_;
     Purges& purges_;
@@ -72,12 +88,17 @@ private:
     store::EntryRef read_at_;  ///< An empty entry with the filter's tag, which purges judge in its place.
     std::optional<net::Waker> outdated_;
     std::vector<std::uint64_t> owed_;
-    std::atomic<bool> others_may_owe_ = false;
+    Instant owing_since_{};
+    std::atomic<Instant> nobody_lapses_before_{};
+    std::atomic<Instant> remembered_until_{};  ///< No replacement takes this proxy off the roster before.
     std::deque<std::pair<Time, std::uint64_t>> added_lately_;  ///< With no Redis.
 
-    // Only `follow` uses these.
+    // Only for the loop that follows it.
     std::uint64_t build_ = 0;
     std::map<std::size_t, Cursor> cursors_;
+    std::string proxy_;  ///< Its name on the roster.
+    bool has_left_ = false;
+    net::Health attended_;
 };
 
 /// The filters that routes have named.
@@ -87,6 +108,8 @@ public:
 
     /// Starts following those that are new, on that loop.
     void enrol(Base base, const policy::Routes& routes);
+
+    Task<> leave(Base base);
 
     Filter* find(std::string_view name) const;
     std::vector<const Filter*> all() const;

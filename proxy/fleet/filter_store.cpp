@@ -23,39 +23,32 @@ FilterStore::FilterStore(Base base, const std::string& name)
     : base_(base), key_(fmt::format("{}:filter:1:{}", base.shared.topology.settings.key_namespace, name)) {}
 
 template <class... Words>
-redis::Answer FilterStore::write(const LogSite& site, const Words&... words) {
+redis::Answer FilterStore::ask(const LogSite& site, const Words&... words) {
     if (!site.is_up()) return redis::Answer::none();
     return base_.shared.connections[*site.node].run(lua::filter, 1, key_at(site), words...);
 }
 
-template <class... Words>
-redis::Answer FilterStore::read(const LogSite& site, const Words&... fields) {
-    if (!site.is_up()) return redis::Answer::none();
-    return base_.shared.connections[*site.node].send("HMGET", key_at(site), fields...);
-}
-
 Task<std::optional<FilterStore::State>> FilterStore::state(LogSite site) {
-    redis::Answer answer = read(site, "run", "epoch", "build", "chunks", "first", "last");
+    redis::Answer answer = ask(site, "state");
     const redis::Reply reply = co_await answer;
-    if (!reply.answered()) co_return std::nullopt;
-    State state;
-    if (redis::run_of(reply[0].text()) == site.node->run) {
-        state = {std::string(reply[1].text()), number_in(reply[2]), number_in(reply[3]), number_in(reply[4]),
-                 number_in(reply[5])};
-    }
+    if (!reply.ok()) co_return std::nullopt;
+    State state{std::string(reply[0].text()), number_in(reply[1]), number_in(reply[2]),
+                number_in(reply[3]),          number_in(reply[4]), std::string(reply[5].text())};
     co_return state;
 }
 
 Task<std::optional<std::string>> FilterStore::read_bits(LogSite site, const State& state) {
     std::string bits;
     for (std::uint64_t index = 0; index < state.chunks; ++index) {
-        redis::Answer answer = read(site, fmt::format("b{}:{}", state.build, index));
+        if (!site.is_up()) co_return std::nullopt;
+        redis::Answer answer = base_.shared.connections[*site.node].send(
+            "HMGET", key_at(site), fmt::format("b{}:{}", state.build, index));
         const redis::Reply reply = co_await answer;
         std::string_view chunk = reply[0].text();
         // Damaged bits would refuse ids that exist.
         const auto checksum = http::parse_number(http::take_until(chunk, ' '));
         if (checksum != store::checksum_of(chunk)) {
-            if (reply.ok()) write(site, "condemn", state.build);
+            if (reply.ok()) ask(site, "condemn", state.build);
             co_return std::nullopt;
         }
         bits += chunk;
@@ -66,11 +59,10 @@ Task<std::optional<std::string>> FilterStore::read_bits(LogSite site, const Stat
 Task<bool> FilterStore::read_added(LogSite site, const State& state, std::uint64_t from,
                                    std::vector<std::uint64_t>& ids) {
     for (std::uint64_t index = std::max(from, state.first); index <= state.last; ++index) {
-        redis::Answer answer = read(site, "epoch", fmt::format("a{}", index));
+        redis::Answer answer = ask(site, "added", state.epoch, index);
         const redis::Reply reply = co_await answer;
-        const std::string_view chunk = reply[1].text();
-        if (reply[0].text() != state.epoch || chunk.size() < id_size || chunk.size() % id_size != 0)
-            co_return false;
+        const std::string_view chunk = reply.text();
+        if (!reply.is_text() || chunk.size() < id_size || chunk.size() % id_size != 0) co_return false;
         const std::size_t had = ids.size();
         ids.resize(had + chunk.size() / id_size - 1);
         chunk.copy(reinterpret_cast<char*>(ids.data() + had), chunk.size(), id_size);
@@ -81,7 +73,7 @@ Task<bool> FilterStore::read_added(LogSite site, const State& state, std::uint64
 Task<bool> FilterStore::add(LogSite site, std::span<const std::uint64_t> ids) {
     std::string_view bytes(reinterpret_cast<const char*>(ids.data()), ids.size_bytes());
     for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), chunk_size))) {
-        redis::Answer answer = write(site, "add", bytes.substr(0, chunk_size));
+        redis::Answer answer = ask(site, "add", bytes.substr(0, chunk_size));
         const redis::Reply reply = co_await answer;
         if (!reply.ok()) co_return false;
     }
@@ -89,7 +81,7 @@ Task<bool> FilterStore::add(LogSite site, std::span<const std::uint64_t> ids) {
 }
 
 Task<std::optional<std::string>> FilterStore::open(LogSite site) {
-    redis::Answer answer = write(site, "open");
+    redis::Answer answer = ask(site, "open");
     const redis::Reply reply = co_await answer;
     if (!reply.ok()) co_return std::nullopt;
     co_return std::string(reply.text());
@@ -101,14 +93,33 @@ Task<bool> FilterStore::replace(LogSite site, std::string ticket, std::uint64_t 
     for (; chunks * chunk_size < bits.size(); ++chunks) {
         const std::string_view chunk = bits.substr(chunks * chunk_size, chunk_size);
         redis::Answer answer =
-            write(site, "put", build, chunks, fmt::format("{} {}", store::checksum_of(chunk), chunk));
+            ask(site, "put", build, chunks, fmt::format("{} {}", store::checksum_of(chunk), chunk));
         const redis::Reply reply = co_await answer;
         if (!reply.ok()) co_return false;
     }
-    redis::Answer answer = write(site, "commit", ticket, build, chunks,
-                                 std::chrono::ceil<std::chrono::milliseconds>(keep).count());
+    redis::Answer answer = ask(site, "commit", ticket, build, chunks,
+                               std::chrono::ceil<std::chrono::milliseconds>(keep).count());
     const redis::Reply reply = co_await answer;
     co_return reply.number() == 1;
+}
+
+Task<std::optional<FilterStore::Attendance>> FilterStore::attend(LogSite site, std::string_view proxy,
+                                                                 Duration time) {
+    redis::Answer answer = ask(site, "attend", proxy, time.count());
+    const redis::Reply reply = co_await answer;
+    if (!reply.ok()) co_return std::nullopt;
+    co_return Attendance{number_in(reply[0]), Duration(reply[1].number())};
+}
+
+Task<> FilterStore::leave(LogSite site, std::string_view proxy) {
+    redis::Answer answer = ask(site, "leave", proxy);
+    co_await answer;
+}
+
+Task<bool> FilterStore::enrol(LogSite site, const State& other) {
+    redis::Answer answer = ask(site, "enrol", other.roster);
+    const redis::Reply reply = co_await answer;
+    co_return reply.ok();
 }
 
 }  // namespace levee::fleet

@@ -20,6 +20,12 @@ public:
         std::uint64_t chunks = 0;
         std::uint64_t first = 0;  ///< Of the chunks of added ids.
         std::uint64_t last = 0;
+        std::string roster;  ///< Packed.
+    };
+
+    struct Attendance {
+        std::uint64_t build = 0;
+        Duration left{};  ///< Until the first proxy on the roster lapses; negative if one has.
     };
 
     FilterStore(Base base, const std::string& name);
@@ -29,7 +35,7 @@ public:
     /// A copy whose bits turn out damaged is no longer whole.
     Task<std::optional<std::string>> read_bits(store::LogSite site, const State& state);
 
-    /// Appends the ids of the chunks from `from` on.
+    /// Appends the ids of the chunks from `from` on. A copy in which one is damaged is lost.
     Task<bool> read_added(store::LogSite site, const State& state, std::uint64_t from,
                           std::vector<std::uint64_t>& ids);
 
@@ -42,11 +48,16 @@ public:
     Task<bool> replace(store::LogSite site, std::string ticket, std::uint64_t build, std::string_view bits,
                        Duration keep);
 
+    /// Keeps a proxy on the roster for that long.
+    Task<std::optional<Attendance>> attend(store::LogSite site, std::string_view proxy, Duration time);
+    Task<> leave(store::LogSite site, std::string_view proxy);
+
+    /// Adds the proxies of another copy's roster.
+    Task<bool> enrol(store::LogSite site, const State& other);
+
 private:
     template <class... Words>
-    redis::Answer write(const store::LogSite& site, const Words&... words);
-    template <class... Words>
-    redis::Answer read(const store::LogSite& site, const Words&... fields);
+    redis::Answer ask(const store::LogSite& site, const Words&... words);
 
     std::string key_at(const store::LogSite& site) const {
         return site.tag.empty() ? key_ : key_ + ":{" + std::string(site.tag) + '}';

@@ -51,6 +51,12 @@ public:
     Time sent_at() const { return sent_at_; }
     bool is_interim() const { return response().status < 200 && response().status != 101; }
 
+    /// Gives the response another status, and returns the origin's.
+    int restate(int status, std::string_view reason) {
+        connection_->response.reason = reason;
+        return std::exchange(connection_->response.status, status);
+    }
+
     /// Some of the body: nothing only if that turned out to be its end, or on a failure.
     Task<Chunk> read_body();
     bool done() const { return connection_->body.done(); }

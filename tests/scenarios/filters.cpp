@@ -1,6 +1,7 @@
 #include <csignal>
 #include <future>
 #include <optional>
+#include <utility>
 
 #include "kit/cluster.hpp"
 #include "kit/json.hpp"
@@ -64,6 +65,17 @@ std::string build_on(const Redis& node) {
     return node.command({"HGET", filter_key, "build"}).text;
 }
 
+/// Creates the id that a POST's body names.
+void create_users(Exchange& exchange) {
+    const Request& request = exchange.request;
+    exchange.respond(request.method == "GET" ? found
+                                             : Response{201}.with("Location", "/users/" + request.body));
+}
+
+Response create(const Proxy& proxy, const std::string& id) {
+    return proxy.ask({.method = "POST", .target = "/users", .body = id});
+}
+
 /// Two proxies that know `ann`, of which `far` has just lost its way to Redis.
 struct CutOff {
     CutOff() {
@@ -72,7 +84,7 @@ struct CutOff {
         link.cut();
     }
 
-    Origin origin{found};
+    Origin origin{create_users};
     Redis redis;
     Link link{redis};
     Proxy near{origin, {redis.node()}, users};
@@ -331,7 +343,6 @@ TEST_CASE("a proxy that restarts finds the filter in Redis", "[filters][fleet]")
     add(*proxy, "added");
     REQUIRE(redis.command({"HGET", filter_key, "chunks"}).text == "2");
 
-    proxy->kill();
     proxy.emplace(origin, Nodes{redis.node()}, settings);
 
     CHECK(knows(*proxy, "added"));
@@ -373,6 +384,12 @@ TEST_CASE("a copy that is lost, damaged or from a snapshot is not believed", "[f
     }
     SECTION("damaged") {
         redis.command({"HSET", filter_key, "b" + build_on(redis) + ":0", "1 " + std::string(64, '\0')});
+    }
+    SECTION("with a damaged addition") {
+        redis.command({"HSET", filter_key, "a1", std::string(16, 'x')});
+    }
+    SECTION("with a damaged count of additions") {
+        redis.command({"HSET", filter_key, "last", "0"});
     }
     SECTION("from a snapshot") {
         redis.restart();
@@ -434,6 +451,69 @@ TEST_CASE_METHOD(CutOff, "a proxy that is told to stop first hands over what it 
     CHECK(knows(near, "owed"));
 }
 
+TEST_CASE_METHOD(CutOff, "no proxy refuses what was created through one that is cut off",
+                 "[filters][fleet]") {
+    REQUIRE(create(far, "bob").status == 201);
+    CHECK(passes(near, "bob"));
+
+    link.heal();
+    CHECK(knows(near, "bob"));
+}
+
+TEST_CASE_METHOD(CutOff, "what a killed proxy owed is not refused, even after a list that may be older",
+                 "[filters][fleet]") {
+    REQUIRE(create(far, "bob").status == 201);
+    far.kill();
+
+    load(near, "ann");
+    const Proxy newcomer(origin, {redis.node()}, users);
+
+    for (const Proxy* proxy : {&std::as_const(near), &newcomer}) {
+        REQUIRE(eventually([&] { return state_of(*proxy) != "missing"; }));
+        CHECK(passes(*proxy, "bob"));
+    }
+    near.process().await_log("load the filter again");
+}
+
+TEST_CASE("a killed proxy is remembered by mended copies, until a later list", "[filters][fleet]") {
+    Origin origin(found);
+    Ring ring(3);
+    Fleet fleet(2, origin, ring.nodes(), forgetful);
+    load(fleet[0], "ann");
+    REQUIRE(knows(fleet[1], "ann"));
+    fleet[1].kill();
+    fleet[0].process().await_log("load the filter again");
+
+    for (Redis& node : ring) {
+        node.command({"DEL", filter_key});
+        REQUIRE(eventually([&] { return !build_on(node).empty(); }));
+    }
+    Proxy newcomer(origin, ring.nodes(), forgetful);
+    newcomer.process().await_log("load the filter again");
+    CHECK(passes(newcomer, "nobody"));
+
+    load(fleet[0], "ann");
+    CHECK(knows(newcomer, "ann"));
+}
+
+TEST_CASE("a proxy that the fleet has never heard of does not answer 201", "[filters][fleet]") {
+    Origin origin(create_users);
+    Redis redis;
+    Link link(redis);
+    link.cut();
+    Proxy near(origin, {redis.node()}, users);
+    Proxy far(origin, {link.node()}, users);
+    load(near, "ann");
+
+    const Response response = create(far, "bob");
+
+    CHECK(response.status == 202);
+    CHECK(response.header("Location") == "/users/bob");
+    CHECK(contains(response.header("Cache-Status"), "fwd-status=201"));
+    link.heal();
+    CHECK(eventually([&] { return knows(near, "bob"); }));
+}
+
 TEST_CASE("no id is refused while there are nodes enough to read but not to add", "[filters][fleet]") {
     Origin origin(found);
     Ring ring(2);
@@ -464,6 +544,37 @@ TEST_CASE("damaged bits are mended from another copy", "[filters][fleet]") {
 
     CHECK(knows(newcomer, "loaded"));
     CHECK(eventually([&] { return bits() == sound; }));
+}
+
+TEST_CASE("damaged additions are mended from another copy", "[filters][fleet]") {
+    Origin origin(found);
+    Ring ring(3);
+    Proxy proxy(origin, ring.nodes(), users);
+    load(proxy, "loaded");
+    add(proxy, "added");
+    const auto ids = [&] { return ring[0].command({"HGET", filter_key, "a1"}).text; };
+    const std::string sound = ids().substr(8);
+
+    ring[0].command({"HSET", filter_key, "a1", std::string(16, 'x')});
+    add(proxy, "later");
+
+    CHECK(eventually([&] { return !build_on(ring[0]).empty() && contains(ids(), sound); }));
+    CHECK(knows(proxy, "added"));
+}
+
+TEST_CASE("a copy without checksums or a roster opens whole", "[filters][fleet]") {
+    Origin origin(found);
+    Redis redis;
+    std::optional<Proxy> proxy(std::in_place, origin, Nodes{redis.node()}, users);
+    load(*proxy, "loaded");
+    add(*proxy, "added");
+    proxy.reset();
+    REQUIRE(redis.command({"HDEL", filter_key, "s1", "seal", "roster"}).text == "3");
+
+    proxy.emplace(origin, Nodes{redis.node()}, users);
+    add(*proxy, "later");
+
+    for (const std::string id : {"loaded", "added", "later"}) CHECK(knows(*proxy, id));
 }
 
 TEST_CASE("a filter on Redis Cluster outlives a master", "[filters][cluster]") {
