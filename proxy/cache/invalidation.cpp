@@ -1,6 +1,7 @@
 #include "cache/invalidation.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -8,6 +9,10 @@
 
 namespace levee::cache {
 namespace {
+
+/// By Redis's defaults, a replica that has been out of step for longer is not promoted.
+constexpr Duration longest_lag = std::chrono::minutes(3);
+constexpr std::size_t most_drops = 100'000;
 
 std::string channel_of(const Cache& cache) {
     return cache.topology.settings.key_namespace + ":invalidated";
@@ -89,14 +94,35 @@ redis::Subscription Invalidations::subscription() {
 void Invalidations::receive(std::string_view message) {
     const std::string_view sender = http::take_until(message, ' ');
     const std::uint64_t id = http::parse_number(http::take_until(message, '\n')).value_or(0);
-    if (sender == cache_.name || std::ranges::count(recent_, id) > 0) return;
+    if (std::ranges::count(recent_, id) > 0) return;
     recent_[received_++ % recent_.size()] = id;
-    while (!message.empty()) forget(cache_, http::take_until(message, '\n'));
+    while (!message.empty()) {
+        const std::string_view key = http::take_until(message, '\n');
+        if (sender != cache_.name) forget(cache_, key);
+        if (cache_.topology.nodes.is_cluster()) remember(key);
+    }
+}
+
+void Invalidations::remember(std::string_view key) {
+    drops_.push_back({loop_.uptime(), store::place_of(key), fleet::Subject::url(fleet::without_scheme(key))});
+    while (drops_.size() > most_drops || loop_.uptime() - drops_.front().when > longest_lag)
+        drops_.pop_front();
+}
+
+/// A new master may be a replica that never got its old master's last deletions.
+void Invalidations::repeat_drops_at(const redis::Node& master) {
+    const auto layout = cache_.topology.layout();
+    std::set<fleet::Subject> subjects;
+    for (const Drop& drop : drops_) {
+        const store::Holders holders = layout->current->candidates(drop.place, layout->hot_copies);
+        if (std::ranges::count(holders, &master, &store::Holder::node) > 0) subjects.insert(drop.subject);
+    }
+    for (const fleet::Subject& subject : subjects) cache_.purges.purge_soon(subject, dice_);
 }
 
 /// Messages may have been missed if enough nodes were unheard at about the same time.
 void Invalidations::note_subscribed(const redis::Node& node) {
-    if (!node.probed) return;
+    if (!node.probed) return repeat_drops_at(node);
     heard_again_[&node] = loop_.uptime();
     const Duration unnoticed = 2 * (node.settings.probe_every + node.settings.timeout);
     const auto layout = cache_.topology.layout();

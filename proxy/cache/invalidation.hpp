@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
@@ -26,6 +27,14 @@ public:
     redis::Subscription subscription();
 
 private:
+    struct Drop {
+        Duration when;
+        ring::Position place;
+        fleet::Subject subject;
+    };
+
+    void remember(std::string_view key);
+    void repeat_drops_at(const redis::Node& master);
     void receive(std::string_view message);
     void note_subscribed(const redis::Node& node);
 
@@ -34,6 +43,8 @@ private:
     std::map<const redis::Node*, Duration> heard_again_;
     std::array<std::uint64_t, 64> recent_{};  ///< A message comes through several nodes.
     std::size_t received_ = 0;
+    std::deque<Drop> drops_;  ///< The fleet's latest, in a cluster.
+    net::Dice dice_;
 };
 
 }  // namespace levee::cache

@@ -17,6 +17,16 @@ void move_slots(const Cluster& cluster, std::size_t count) {
     }
 }
 
+/// Until the other masters know that the first has been replaced.
+void await_failover(Cluster& cluster) {
+    for (std::size_t master = 1; master < Cluster::masters; ++master) {
+        REQUIRE(eventually([&] {
+            const Reply first_range = cluster[master].command({"CLUSTER", "SLOTS"}).items.at(0);
+            return first_range.items.at(2).items.at(1).text != std::to_string(cluster[0].port().number());
+        }));
+    }
+}
+
 /// A cluster that holds every page of a site.
 struct Filled {
     explicit Filled(std::size_t page_count = 300) : pages(numbered("/page/", page_count)) {
@@ -123,16 +133,30 @@ TEST_CASE_METHOD(Filled, "a master fails over without an error, and its replica'
     cluster.promote_replica();
 
     REQUIRE(eventually([&] { return contains(members(proxy), cluster[Cluster::replica].port().address()); }));
-    for (std::size_t master = 1; master < Cluster::masters; ++master) {
-        REQUIRE(eventually([&] {
-            const Reply first_range = cluster[master].command({"CLUSTER", "SLOTS"}).items.at(0);
-            return first_range.items.at(2).items.at(1).text != std::to_string(cluster[0].port().number());
-        }));
-    }
+    await_failover(cluster);
     REQUIRE(eventually([&] { return admin_json(proxy, "/health").at("status") == "ok"; }));
     CHECK(load.finish().empty());
     CHECK(all_hit(proxy));
     CHECK(purge_url(proxy, "/page/7") == 200);
+}
+
+TEST_CASE("a replica that missed a POST's drop does not bring the page back", "[cluster][invalidation]") {
+    Filled filled(30);
+    auto& [pages, origin, cluster, proxy] = filled;
+    const std::vector<std::string> held = cluster[0].entries();
+    REQUIRE_FALSE(held.empty());
+    for (const std::string& key : held) cluster[0].command({"COPY", key, "kept:" + key});
+    for (const std::string& page : pages) proxy.ask({.method = "POST", .target = page});
+    for (const std::string& key : held) cluster[0].command({"RENAME", "kept:" + key, key});
+
+    cluster.kill_master();
+    cluster.promote_replica();
+    await_failover(cluster);
+    const std::string promoted = cluster[Cluster::replica].port().address();
+    REQUIRE(eventually([&] { return contains(members(filled.proxy), promoted); }));
+    proxy.await_node_up(promoted);
+
+    CHECK(get_each(proxy, pages).bodies() == Tally{{"v31", 30}});
 }
 
 TEST_CASE_METHOD(Filled, "purges and POSTs reach every proxy of a cluster, also while its log moves",
