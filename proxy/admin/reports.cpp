@@ -32,8 +32,9 @@ std::string trouble_of(const redis::Node& node) {
 json::object writes_health(const writes::WriteNodes& nodes, Checkup& checkup) {
     json::array list;
     for (const writes::WriteNode* node : nodes.all()) {
-        const std::string error =
+        std::string error =
             node->redis.up() && !node->durable.good() ? node->durable.why() : trouble_of(node->redis);
+        if (error.empty()) error = node->routed.why();
         list.push_back(checkup.part("write node " + node->redis.config.name,
                                     {{"name", node->redis.config.name},
                                      {"takes_writes", node->takes_writes() && !node->draining},

@@ -110,12 +110,27 @@ void check_cluster(const Draft& draft, const Value& file) {
         cluster.fail("expected a cluster or etcd, got both; a cluster keeps its own map");
 }
 
+/// Counters that flush to one host and path keep their increments together, so all would go to one origin.
+void check_counter(const Draft& draft, std::size_t index) {
+    const policy::Route& route = draft.routes[index];
+    for (const policy::Route& other : std::span(draft.routes).first(index)) {
+        const std::optional<policy::CounterRules>& counter = other.writes.counter;
+        if (counter && counter->flush_to == route.writes.counter->flush_to &&
+            counter->host == route.writes.counter->host &&
+            draft.origins[other.origin].servers != draft.origins[route.origin].servers) {
+            draft.listed_routes[index].fail("expected a flush_to or host of its own, got those of " +
+                                            other.name + ", which has another origin");
+        }
+    }
+}
+
 void note_write_routes(Draft& draft) {
     for (std::size_t index = 0; index < draft.listed_routes.size(); ++index) {
         const policy::WriteRules& rules = draft.routes[index].writes;
         if (!rules.buffers()) continue;
         if (draft.writes.nodes.empty())
             draft.listed_routes[index].fail("expected writes.nodes to keep this route's writes, got none");
+        if (rules.counter) check_counter(draft, index);
         const std::string& path = rules.counter ? rules.counter->flush_to : rules.queue->batch_to;
         if (!path.empty()) draft.internal_paths.push_back(path);
     }

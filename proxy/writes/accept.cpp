@@ -64,7 +64,8 @@ Task<std::optional<std::string>> read_body(const Exchange& exchange, std::uint64
 Event event_of(const Exchange& exchange, std::string body) {
     auto& [worker, inquiry, client] = exchange;
     const std::optional<std::string_view> own_key = inquiry.request.fields.find("Idempotency-Key");
-    Event event{own_key ? std::string(*own_key) : random_id(worker.dice), {}, std::move(body)};
+    Event event{
+        own_key && !own_key->empty() ? std::string(*own_key) : random_id(worker.dice), {}, std::move(body)};
     write_passed_request(event.head, inquiry, worker.pool_for(inquiry).origin().default_host);
     if (!own_key) http::append_field(event.head, "Idempotency-Key", event.id);
     return event;
@@ -144,7 +145,7 @@ Task<> answer(Writer& writer, Exchange exchange) {
     if (!body) co_return;
     Kept kept = Kept::kept;
     if (key) {
-        kept = co_await writer.increment(*rules.counter, std::move(*key));
+        kept = co_await writer.increment(*inquiry.route, std::move(*key));
     } else {
         const Event event = event_of(exchange, std::move(*body));
         kept = co_await writer.enqueue(*inquiry.route, event);

@@ -6,6 +6,7 @@
 #include "store/label.hpp"
 #include "writes/delivery.hpp"
 #include "writes/scripts.hpp"
+#include "writes/way.hpp"
 
 namespace levee::writes {
 namespace {
@@ -23,15 +24,6 @@ struct Counter {
     CounterRules rules;
     std::size_t origin = 0;
 };
-
-Counter find_counter(const config::Config& config, std::string destination) {
-    for (const policy::Route& route : config.routes) {
-        const std::optional<CounterRules>& rules = route.writes.counter;
-        if (rules && destination_of(rules->host, rules->flush_to) == destination)
-            return {std::move(destination), *rules, route.origin};
-    }
-    return {std::move(destination), {}, config.routes.back().origin};
-}
 
 redis::Answer ask(Writer& writer, WriteNode& node, const Counter& counter, std::string_view operation,
                   std::initializer_list<Argument> words, const std::vector<std::string>& more = {}) {
@@ -124,9 +116,12 @@ Task<Reading> read_counter(Writer& writer, const policy::Route& route, std::stri
     co_return Reading{std::atoll(total.c_str()) + unflushed};
 }
 
-Task<bool> flush(Writer& writer, WriteNode& node, std::string destination) {
+Task<bool> flush(Writer& writer, WriteNode& node, const Backlog& backlog) {
     cache::Worker& worker = writer.worker;
-    const Counter counter = find_counter(*worker.config, std::move(destination));
+    const std::optional<Way> way = way_of_counter(worker, backlog);
+    if (!way) co_return false;
+    Counter counter{backlog.name, {}, way->origin};
+    if (way->route != nullptr) counter.rules = *way->route->writes.counter;
     const Duration hold = worker.config->writes.delivery_timeout + 1s;
     redis::Answer taken = ask(writer, node, counter, "take", {random_id(worker.dice), hold.count()});
     const redis::Reply batch = co_await taken;

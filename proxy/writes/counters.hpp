@@ -15,6 +15,6 @@ struct Reading {
 Task<Reading> read_counter(Writer& writer, const policy::Route& route, std::string key);
 
 /// Posts the node's oldest batch of this counter, if it is this proxy's turn. Returns whether there was one.
-Task<bool> flush(Writer& writer, WriteNode& node, std::string destination);
+Task<bool> flush(Writer& writer, WriteNode& node, const Backlog& backlog);
 
 }  // namespace levee::writes

@@ -7,6 +7,7 @@
 #include "writes/durability.hpp"
 #include "writes/roll.hpp"
 #include "writes/scripts.hpp"
+#include "writes/way.hpp"
 
 namespace levee::writes {
 namespace {
@@ -28,9 +29,22 @@ std::vector<Backlog> backlogs_in(redis::Value list) {
         backlogs.push_back({std::string(one[0].text()), std::string(one[1].text()),
                             static_cast<std::uint64_t>(one[2].number()),
                             static_cast<std::uint64_t>(one[3].number()),
-                            std::chrono::seconds(one[4].number())});
+                            std::chrono::seconds(one[4].number()), std::string(one[5].text())});
     }
     return backlogs;
+}
+
+void note_stranded(const cache::Worker& worker, WriteNode& node) {
+    const Backlog* stranded = nullptr;
+    for (const Backlog& counter : node.survey.counters) {
+        if (!way_of_counter(worker, counter)) stranded = &counter;
+    }
+    for (const Backlog& queue : node.survey.queues) {
+        if (queue.entries > 0 && !way_of_queue(worker, queue)) stranded = &queue;
+    }
+    if (stranded == nullptr) return node.routed.recover();
+    node.routed.fail(fmt::format("those of {} wait for their route, or for an origin with the server {}",
+                                 http::trim(stranded->name), http::before(stranded->origin_note, '\n')));
 }
 
 }  // namespace
@@ -88,9 +102,9 @@ Task<> Courier::look_after(WriteNode& node, Watch& watch) {
         // Even a node that takes no more writes gives up those that it has.
         const bool surveyed = co_await survey(node);
         const Survey found = node.survey;
+        note_stranded(writer_.worker, node);
         for (const Backlog& counter : found.counters) {
-            if (watch.flushing.insert(counter.name).second)
-                loop.spawn(keep_flushing(node, watch, counter.name));
+            if (watch.flushing.insert(counter.name).second) loop.spawn(keep_flushing(node, watch, counter));
         }
         for (const Backlog& queue : found.queues) {
             if (queue.entries == 0) continue;
@@ -107,10 +121,10 @@ Task<> Courier::look_after(WriteNode& node, Watch& watch) {
     }
 }
 
-Task<> Courier::keep_flushing(WriteNode& node, Watch& watch, std::string destination) {
+Task<> Courier::keep_flushing(WriteNode& node, Watch& watch, Backlog counter) {
     bool flushed = true;
-    while (flushed && node.redis.up()) flushed = co_await flush(writer_, node, destination);
-    watch.flushing.erase(destination);
+    while (flushed && node.redis.up()) flushed = co_await flush(writer_, node, counter);
+    watch.flushing.erase(counter.name);
 }
 
 Task<> Courier::check(WriteNode& node, Watch& watch) {
@@ -138,6 +152,9 @@ Task<> Courier::check(WriteNode& node, Watch& watch) {
     std::string risk = find_risk(info.text(), appendfsync);
     if (risk.empty() && lapses_in_rewrites)
         risk = "it does not sync while it rewrites its log: set no-appendfsync-on-rewrite no";
+    // A log that has just been turned on holds nothing until its first rewrite ends.
+    if (risk.empty() && !node.durable.good() && is_rewriting(info.text()))
+        risk = "it is still writing its log";
     node.checked_run = risk.empty() ? run : 0;
     if (risk.empty()) {
         node.durable.recover();

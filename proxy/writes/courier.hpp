@@ -57,7 +57,7 @@ private:
     Task<> look_after(WriteNode& node, Watch& watch);
     Task<> check(WriteNode& node, Watch& watch);
     Task<bool> survey(WriteNode& node);
-    Task<> keep_flushing(WriteNode& node, Watch& watch, std::string destination);
+    Task<> keep_flushing(WriteNode& node, Watch& watch, Backlog counter);
     void watch_nodes();
 
     Writer writer_;

@@ -35,4 +35,8 @@ std::string find_risk(std::string_view info, std::optional<std::string_view> app
     return {};
 }
 
+bool is_rewriting(std::string_view info) {
+    return value_in(info, "aof_rewrite_in_progress") == "1" || value_in(info, "aof_rewrite_scheduled") == "1";
+}
+
 }  // namespace levee::writes

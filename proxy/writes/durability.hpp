@@ -10,4 +10,6 @@ namespace levee::writes {
 /// `info` is its INFO, and `appendfsync` that setting if it can be read or has been stated.
 std::string find_risk(std::string_view info, std::optional<std::string_view> appendfsync);
 
+bool is_rewriting(std::string_view info);
+
 }  // namespace levee::writes

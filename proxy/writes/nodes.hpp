@@ -20,6 +20,7 @@ struct Backlog {
     std::uint64_t entries = 0;
     std::uint64_t bytes = 0;
     std::chrono::seconds oldest{};
+    std::string origin_note;
 };
 
 struct Survey {
@@ -33,7 +34,9 @@ struct Survey {
 /// A Redis node that is to keep writes.
 struct WriteNode {
     explicit WriteNode(redis::Node& node)
-        : redis(node), durable("write node " + node.config.name, "takes no writes", "takes writes") {}
+        : redis(node),
+          durable("write node " + node.config.name, "takes no writes", "takes writes"),
+          routed("write node " + node.config.name, "holds writes back", "holds no writes back") {}
 
     /// Whether this very run of the server has been found to lose nothing.
     bool is_checked() const { return checked_run != 0 && checked_run == redis.run; }
@@ -41,6 +44,7 @@ struct WriteNode {
 
     redis::Node& redis;
     net::Health durable;
+    net::Health routed;  ///< Not while it has writes that this file has no origin for.
     std::atomic<std::uint64_t> checked_run = 0;
 
     // Only for the loop that delivers.

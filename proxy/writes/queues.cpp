@@ -6,6 +6,7 @@
 #include "policy/key.hpp"
 #include "writes/delivery.hpp"
 #include "writes/scripts.hpp"
+#include "writes/way.hpp"
 
 namespace levee::writes {
 namespace {
@@ -40,16 +41,13 @@ redis::Answer Consumer::ask(const Queue& queue, std::string_view operation, cons
 }
 
 Task<> Consumer::take(Backlog backlog) {
-    const policy::Routes& routes = writer_.worker.config->routes;
-    const auto route = std::ranges::find_if(
-        routes, [&](const policy::Route& one) { return one.writes.queue && one.name == backlog.name; });
-    Queue queue{std::move(backlog.name), std::move(backlog.destination), {}, routes.back().origin};
-    if (route != routes.end()) {
-        queue.rules = *route->writes.queue;
+    const std::optional<Way> way = way_of_queue(writer_.worker, backlog);
+    if (!way || under_way_ >= most_under_way) co_return;
+    Queue queue{std::move(backlog.name), std::move(backlog.destination), {}, way->origin};
+    if (way->route != nullptr) {
+        queue.rules = *way->route->writes.queue;
         queue.destination = destination_of(queue.rules.host, queue.rules.batch_to);
-        queue.origin = route->origin;
     }
-    if (under_way_ >= most_under_way) co_return;
 
     const auto has_backlog = [&](const WriteNode* node) {
         return node->redis.up() && std::ranges::any_of(node->survey.queues, [&](const Backlog& one) {
@@ -60,7 +58,8 @@ Task<> Consumer::take(Backlog backlog) {
         std::max<std::ptrdiff_t>(std::ranges::count_if(writer_.nodes.all(), has_backlog), 1));
     const std::size_t batch_size = queue.is_batched() ? queue.rules.batch_size : 1;
     redis::Answer answer = ask(queue, "take", fmt::format("{}", 1000 * nodes / queue.rules.rate),
-                               queue.is_batched() ? 1 : most_under_way - under_way_, batch_size);
+                               queue.is_batched() ? 1 : most_under_way - under_way_, batch_size,
+                               queue.is_batched() ? random_id(writer_.worker.dice) : "");
     const redis::Reply taken = co_await answer;
 
     std::vector<Taken> events;
@@ -70,7 +69,7 @@ Task<> Consumer::take(Backlog backlog) {
             {{std::string(entry[2].text()), std::string(entry[3].text()), std::string(entry[4].text())},
              std::string(entry[0].text()),
              entry[1].number()});
-        if (events.size() == batch_size || index + 1 == taken.size())
+        if (!queue.is_batched() || index + 1 == taken.size())
             writer_.worker.loop.spawn(run(queue, std::exchange(events, {})));
     }
 }
@@ -79,6 +78,12 @@ Task<> Consumer::run(Queue queue, std::vector<Taken> events) {
     ++under_way_;
     co_await send(queue, events);
     --under_way_;
+}
+
+std::string Consumer::ids_of(std::span<const Taken> events) {
+    std::string ids;
+    for (const Taken& event : events) ids.append(event.entry_id).append(" ");
+    return ids;
 }
 
 Task<> Consumer::send(const Queue& queue, std::span<const Taken> events) {
@@ -106,15 +111,22 @@ Task<> Consumer::send(const Queue& queue, std::span<const Taken> events) {
                                                static_cast<std::int64_t>(queue.rules.max_attempts);
     const bool poison = !delivered && (blame == Blame::request || exhausted);
     if (poison && events.size() > 1) {
-        co_await send(queue, events.first(events.size() / 2));
-        co_await send(queue, events.subspan(events.size() / 2));
+        const std::span<const Taken> first = events.first(events.size() / 2);
+        redis::Answer answer = ask(queue, "split", ids_of(first), random_id(worker.dice));
+        const redis::Reply split = co_await answer;
+        if (!split.ok()) co_return;
+        co_await send(queue, first);
+        co_await send(queue, events.subspan(first.size()));
+        co_return;
+    }
+    if (delivered) {
+        ask(queue, "delivered", ids_of(events));
+        if (!queue.is_batched()) co_await invalidate_target(events.front());
         co_return;
     }
     const Duration delay = back_off(delivery, events.front().attempts, worker.dice);
     for (const Taken& event : events) {
-        if (delivered) {
-            ask(queue, "delivered", event.entry_id);
-        } else if (poison) {
+        if (poison) {
             ask(queue, "bury", event.entry_id, delivery.describe());
         } else {
             // An outage, however long, makes no dead letters.
@@ -126,7 +138,6 @@ Task<> Consumer::send(const Queue& queue, std::span<const Taken> events) {
                 blame == Blame::origin ? delay.count() : 0);
         }
     }
-    if (delivered && !queue.is_batched()) co_await invalidate_target(events.front());
 }
 
 /// As any other POST does.

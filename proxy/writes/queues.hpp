@@ -31,6 +31,7 @@ private:
     redis::Answer ask(const Queue& queue, std::string_view operation, const Words&... words);
     Task<> run(Queue queue, std::vector<Taken> events);
     Task<> send(const Queue& queue, std::span<const Taken> events);
+    static std::string ids_of(std::span<const Taken> events);
     Task<> invalidate_target(const Event& event);
 
     Writer& writer_;

@@ -2,6 +2,7 @@
 
 #include "writes/delivery.hpp"
 #include "writes/scripts.hpp"
+#include "writes/way.hpp"
 
 namespace levee::writes {
 namespace {
@@ -16,6 +17,7 @@ constexpr Duration retry_after{20};
 /// Those of one key, merged.
 struct Writer::Increments {
     std::size_t max_keys = 0;
+    std::string origin;
     std::vector<net::Waker> waiting;
     Kept kept = Kept::unknown_outcome;
 };
@@ -46,7 +48,8 @@ WriteNode* Writer::choose(const std::vector<WriteNode*>& candidates) {
     return nullptr;
 }
 
-Task<Kept> Writer::increment(const policy::CounterRules& rules, std::string key) {
+Task<Kept> Writer::increment(const policy::Route& route, std::string key) {
+    const policy::CounterRules& rules = *route.writes.counter;
     WriteNode* node = choose(shards_of(rules, key));
     if (node == nullptr) node = choose(roster().nodes);
     if (node == nullptr) co_return Kept::no_write_node;
@@ -54,7 +57,7 @@ Task<Kept> Writer::increment(const policy::CounterRules& rules, std::string key)
     Lane& lane = lanes_[node];
     std::shared_ptr<Increments>& merged =
         lane.gathering[{destination_of(rules.host, rules.flush_to), std::move(key)}];
-    if (!merged) merged = std::make_shared<Increments>(rules.max_keys);
+    if (!merged) merged = std::make_shared<Increments>(rules.max_keys, origin_note(worker, route));
     const std::shared_ptr<Increments> increments = merged;
     net::Signal settled(worker.loop);
     increments->waiting.push_back(settled.waker());
@@ -89,8 +92,8 @@ Task<> Writer::send_batch(WriteNode& node, Lane& lane, const Batch& batch) {
                                          lane.writer_key, nodes.counters_key, nodes.dead_letters_key,
                                          ++lane.sequence};
     for (const auto& [names, increments] : batch) {
-        command.insert(command.end(),
-                       {names.first, increments->max_keys, names.second, increments->waiting.size()});
+        command.insert(command.end(), {names.first, increments->origin, increments->max_keys, names.second,
+                                       increments->waiting.size()});
     }
 
     const Duration give_up = worker.loop.uptime() + nodes.settings.timeout;
@@ -118,6 +121,7 @@ Task<> Writer::send_batch(WriteNode& node, Lane& lane, const Batch& batch) {
 Task<Kept> Writer::enqueue(const policy::Route& route, const Event& event) {
     const policy::QueueRules& rules = *route.writes.queue;
     const std::string destination = destination_of(rules.host, rules.batch_to);
+    const std::string origin = origin_note(worker, route);
     const std::vector<WriteNode*> candidates = roster().nodes;
     const std::size_t first = ++turn_;
     Kept refusal = Kept::no_write_node;
@@ -126,7 +130,7 @@ Task<Kept> Writer::enqueue(const policy::Route& route, const Event& event) {
         if (!node.takes_writes()) continue;
         redis::Answer answer =
             connections[node.redis].run(lua::enqueue, 1, nodes.queues_key, route.name, rules.max_backlog,
-                                        destination, event.id, event.head, event.body);
+                                        destination, origin, event.id, event.head, event.body);
         const redis::Reply reply = co_await answer;
         if (reply.number() == 1 && node.is_checked()) {
             node.redis.obedient.recover();

@@ -22,7 +22,7 @@ public:
         : worker(its_worker), nodes(all_nodes), connections(worker.loop, nodes.redis) {}
 
     /// `key` is a counter_key.
-    Task<Kept> increment(const policy::CounterRules& rules, std::string key);
+    Task<Kept> increment(const policy::Route& route, std::string key);
     Task<Kept> enqueue(const policy::Route& route, const Event& event);
 
     /// Those that a counter's increments are spread over, whether they are up or not.

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <atomic>
+#include <map>
+#include <set>
 #include <sstream>
 
 #include "kit/json.hpp"
@@ -93,6 +95,47 @@ TEST_CASE("a retry waits as long as the origin asks, and has the same key and bo
     CHECK(origin.last_request().body == origin.requests()[0].body);
     CHECK(origin.last_request().header("Idempotency-Key") == origin.requests()[0].header("Idempotency-Key"));
     CHECK(proxy.metric("levee_write_failures_total") == 1);
+}
+
+TEST_CASE("a batch goes again as it was, whatever has come since", "[queue]") {
+    Ledger ledger;
+    std::atomic<bool> answers = false;
+    Origin origin([&](Exchange& exchange) {
+        const Response applied = ledger.apply(exchange.request);
+        exchange.respond(answers ? applied : Response{504});
+    });
+    Redis redis(durable());
+    Proxy proxy(origin, writing_to({redis.node()}, events_route("batch_to: /internal/events, rate: 5/s")));
+
+    for (std::size_t round = 1; round <= 8; ++round) {
+        post_many(proxy, "/events", 3);
+        REQUIRE(eventually([&] { return origin.fetches() >= round; }));
+    }
+    answers = true;
+    await_delivery(proxy);
+
+    std::map<std::string, std::set<std::string>> keys_by_line;
+    for (const Request& batch : origin.requests()) {
+        for (const Json& line : lines_of(batch))
+            keys_by_line[text(line.at("id"))].insert(batch.header("Idempotency-Key"));
+    }
+    CHECK(keys_by_line.size() == 24);
+    for (const auto& [_, keys] : keys_by_line) CHECK(keys.size() == 1);
+    CHECK_FALSE(ledger.saw_changed_retry());
+    CHECK(
+        redis.command({"XINFO", "CONSUMERS", "levee:writes:1:queues:stream:/events", "levee"}).items.size() ==
+        1);
+}
+
+TEST_CASE("lines with an empty Idempotency-Key do not pass for repeats", "[queue]") {
+    Origin origin(Response{});
+    Redis redis(durable());
+    Proxy proxy(origin, writing_to({redis.node()}, events_route("batch_to: /internal/events")));
+
+    post(proxy, "/events", "hello", {{"Idempotency-Key", ""}});
+    origin.await_fetches(1);
+
+    CHECK_FALSE(text(lines_of(origin.last_request()).at(0).at("id")).empty());
 }
 
 TEST_CASE("a dead proxy's request is delivered by another", "[queue]") {

@@ -61,6 +61,21 @@ TEST_CASE("a node is checked again while it runs, and when it comes back", "[wri
     CHECK(statuses_of_writes(proxy) == refused);
 }
 
+TEST_CASE("a node whose log was just turned on takes no writes until that is written", "[writes]") {
+    Origin origin(Response{});
+    Redis redis(durable("a", {"--appendonly", "no", "--rdb-key-save-delay", "20000000"}));
+    Proxy proxy(origin, writing_to({redis.node()}, both_routes));
+    redis.command({"SET", "slow", "to save"});
+
+    redis.command({"CONFIG", "SET", "appendonly", "yes"});
+    CHECK(eventually([&] { return contains(proxy.admin().get("/health").body, "still writing its log"); }));
+    CHECK(statuses_of_writes(proxy) == refused);
+
+    redis.command({"CONFIG", "SET", "appendonly", "no", "rdb-key-save-delay", "0"});
+    redis.command({"CONFIG", "SET", "appendonly", "yes"});
+    proxy.await_metric(node_up, 1);
+}
+
 TEST_CASE("a write that no node can keep gets 503, and never arrives", "[writes]") {
     Ledger ledger;
     Origin origin(ledger.handler());
@@ -210,6 +225,76 @@ TEST_CASE("writes still arrive after a reload has removed their node and their r
     CHECK(ledger.events() == Tally{{"0", 1}, {"1", 1}, {"click", 1}});
     CHECK(a.keys("*clicks").empty());
     proxy.process().await_log("write node a is drained");
+}
+
+TEST_CASE("writes whose route is gone go to their own origin, or wait for it", "[writes]") {
+    Ledger ledger;
+    Origin own(ledger.handler());
+    Origin other(Response{});
+    Redis redis(durable());
+    const std::string at_own = "origin: '" + own.url() + "'";
+    own.stop();
+    {
+        const Proxy before(
+            other, writing_to({redis.node()},
+                              "{path: '/posts/{id}/likes', counter: {flush_to: /internal/likes}, " + at_own +
+                                  "}, {path: /events, queue: {}, " + at_own + "}",
+                              "timeout: 30s, delivery_timeout: 1s"));
+        REQUIRE(statuses_of_writes(before) == accepted);
+    }
+    own.start();
+
+    Proxy without(other, writing_to({redis.node()}, "{path: /clicks, queue: {}}"));
+    without.process().await_log("holds writes back");
+    CHECK(contains(without.admin().get("/health").body, "wait for their route"));
+    const Proxy with(other,
+                     writing_to({redis.node()}, "{path: /pages, " + at_own + "}", "delivery_timeout: 1s"));
+    await_delivery(with);
+
+    CHECK(ledger.total(likes) == 1);
+    CHECK(ledger.events().size() == 1);
+    CHECK(other.fetches() == 0);
+    without.process().await_log("holds no writes back");
+}
+
+TEST_CASE("writes that were stored without their origin or batch still arrive", "[writes]") {
+    Ledger ledger;
+    Origin origin(ledger.handler());
+    Redis redis(durable());
+    const std::string prefix = "levee:writes:1:";
+    const std::string stream = prefix + "queues:stream:/events";
+    redis.command({"HSET", prefix + "counters", " /internal/likes", "1"});
+    redis.command(
+        {"HSET", prefix + "counters:pending: /internal/likes", R"("key":"/posts/7/likes","params":{})", "3"});
+    redis.command({"HSET", prefix + "queues", "/events", " /internal/events"});
+    redis.command({"XGROUP", "CREATE", stream, "levee", "0", "MKSTREAM"});
+    for (const std::string id : {"out", "waiting"})
+        redis.command(
+            {"XADD", stream, "*", "id", id, "head", "POST /events HTTP/1.1\r\nHost: a\r\n", "body", id});
+    redis.command({"XREADGROUP", "GROUP", "levee", "levee", "COUNT", "1", "STREAMS", stream, ">"});
+
+    const Proxy proxy(origin,
+                      writing_to({redis.node()}, "{path: /clicks, queue: {}}", "delivery_timeout: 500ms"));
+    await_delivery(proxy);
+
+    std::string lines;
+    for (const auto& [body, _] : ledger.events()) lines += body;
+    CHECK(contains(lines, R"("body":"out")"));
+    CHECK(contains(lines, R"("body":"waiting")"));
+    CHECK(ledger.total(likes) == 3);
+}
+
+TEST_CASE("counters that would share their flushes must share their origin", "[writes]") {
+    Scratch folder;
+    const std::string routes =
+        likes_route() + "{path: /views, counter: {flush_to: /internal/likes}, origin: 'http://127.0.0.1:2'}";
+    const std::string file = folder.write(
+        "levee.yaml", "origin: http://127.0.0.1:1\n" + writing_to({{"a", "redis://127.0.0.1:3"}}, routes));
+
+    Process check(levee_binary(), {"check", file});
+
+    CHECK(check.wait() != 0);
+    CHECK(contains(check.log(), "expected a flush_to or host of its own"));
 }
 
 TEST_CASE("writes still arrive after a restart has removed their node", "[writes]") {

@@ -19,18 +19,20 @@ end
 
 local operations = {}
 
--- Of each: its name, where it goes, its entries, their bytes, and the age of the oldest.
+-- Of each: its name, where it goes, its entries, their bytes, the age of the oldest, and the origin that it was for.
 function operations.survey()
   local found = {{}, {}, redis.call('XLEN', dead)}
   for counter, since in pairs(named(redis.call('HGETALL', counters))) do
     local keys = redis.call('HLEN', counters .. ':pending:' .. counter) + redis.call('HLEN', counters .. ':frozen:' .. counter)
-    table.insert(found[1], {counter, counter, keys, 0, now - since})
+    local origin = redis.call('HGET', counters .. ':origins', counter)
+    table.insert(found[1], {counter, counter, keys, 0, now - since, origin})
   end
   for queue, destination in pairs(named(redis.call('HGETALL', queues))) do
     local stream = queues .. ':stream:' .. queue
     local oldest = redis.call('XRANGE', stream, '-', '+', 'COUNT', 1)[1]
-    local bytes = redis.call('HGET', queues .. ':state:' .. queue, 'bytes')
-    table.insert(found[2], {queue, destination, redis.call('XLEN', stream), bytes, oldest and age_of(oldest[1]) or 0})
+    local bytes, origin = unpack(redis.call('HMGET', queues .. ':state:' .. queue, 'bytes', 'origin'))
+    local age = oldest and age_of(oldest[1]) or 0
+    table.insert(found[2], {queue, destination, redis.call('XLEN', stream), bytes, age, origin})
   end
   return found
 end
@@ -58,6 +60,7 @@ function operations.settle(verb, first, last)
     elseif verb == 'retry' then
       redis.call('HINCRBY', counters .. ':pending:' .. letter.name, letter.key, letter.delta)
       redis.call('HSETNX', counters, letter.name, now)
+      redis.call('HSETNX', counters .. ':origins', letter.name, letter.origin or '')
     end
     redis.call('XDEL', dead, entry[1])
   end

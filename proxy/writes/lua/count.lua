@@ -10,17 +10,21 @@ if last and tonumber(last) >= sequence then
 end
 
 local now = redis.call('TIME')[1]
-local refused = {}
-for at = 2, #ARGV, 4 do
-  local counter, max_keys, key, delta = unpack(ARGV, at, at + 3)
+local refused, noted = {}, {}
+for at = 2, #ARGV, 5 do
+  local counter, origin, max_keys, key, delta = unpack(ARGV, at, at + 4)
   local pending = counters .. ':pending:' .. counter
   if redis.call('HEXISTS', pending, key) == 0
     and math.max(redis.call('HLEN', pending), redis.call('XLEN', dead)) >= tonumber(max_keys) then
-    refused[#refused + 1] = (at - 2) / 4
+    refused[#refused + 1] = (at - 2) / 5
   else
     redis.call('HINCRBY', pending, key, delta)
     -- The registry names every counter that has anything to flush, and since when.
-    redis.call('HSETNX', counters, counter, now)
+    if not noted[counter] then
+      noted[counter] = true
+      redis.call('HSETNX', counters, counter, now)
+      redis.call('HSET', counters .. ':origins', counter, origin)
+    end
   end
 end
 redis.call('HSET', writer, 'sequence', sequence, 'refused', cmsgpack.pack(refused))

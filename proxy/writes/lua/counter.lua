@@ -8,6 +8,7 @@ local function key_of(part)
   return counters .. ':' .. part .. ':' .. counter
 end
 local pending, frozen, batches, turn = key_of('pending'), key_of('frozen'), key_of('batches'), key_of('turn')
+local origins = counters .. ':origins'
 
 local batch_size = 500
 
@@ -41,9 +42,14 @@ local function thaw(batch)
   end
 end
 
+local function strike_off()
+  redis.call('HDEL', counters, counter)
+  redis.call('HDEL', origins, counter)
+end
+
 local function rest(pause_ms)
   if redis.call('EXISTS', pending, batches) == 0 then
-    redis.call('HDEL', counters, counter)
+    strike_off()
   end
   if tonumber(pause_ms) > 0 then
     redis.call('SET', turn, '', 'PX', pause_ms)
@@ -63,7 +69,7 @@ function operations.take(new_id, hold_ms)
   if not batch then
     local counts = redis.call('HRANDFIELD', pending, batch_size, 'WITHVALUES')
     if #counts == 0 then
-      redis.call('HDEL', counters, counter)
+      strike_off()
       return false
     end
     for at = 1, #counts, 2 do
@@ -131,7 +137,8 @@ function operations.split(id, first_id, second_id, why)
   else
     thaw(batch)
     if counts[2] ~= '0' then
-      redis.call('XADD', dead, '*', 'kind', 'counter', 'name', counter, 'why', why, 'key', counts[1], 'delta', counts[2])
+      redis.call('XADD', dead, '*', 'kind', 'counter', 'name', counter, 'why', why, 'key', counts[1], 'delta', counts[2],
+        'origin', redis.call('HGET', origins, counter) or '')
     end
   end
   rest(0)
