@@ -94,9 +94,12 @@ TEST_CASE_METHOD(Filled, "a page is found at every step of its slot's move", "[c
     CHECK(all_hit(proxy));
     CHECK(has_said(0, "ASK"));
     // Among misses, a lookup is a script over two keys, which the new master puts off.
-    for (const std::string& page : pages) {
-        proxy.get(page + "?new");
-        CHECK(proxy.get(page).verdict() == redis_hit);
+    // It takes some misses to get there, so the page may be passed too early in the first round.
+    for (int round = 0; round < 4 && !has_said(1, "TRYAGAIN"); ++round) {
+        for (const std::string& page : pages) {
+            proxy.get(page + "?new" + std::to_string(round));
+            CHECK(proxy.get(page).verdict() == redis_hit);
+        }
     }
     CHECK(has_said(1, "TRYAGAIN"));
     cluster.close_move(slot);

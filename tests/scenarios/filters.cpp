@@ -395,6 +395,7 @@ TEST_CASE("a copy that is lost, damaged or from a snapshot is not believed", "[f
         redis.restart();
     }
     const Proxy newcomer(origin, {redis.node()}, users);
+    CHECK(eventually([&] { return build_on(redis).empty(); }));
     add(newcomer, "late");
 
     for (const std::string id : {"loaded", "added", "late", "nobody"}) CHECK(passes(newcomer, id));
