@@ -30,6 +30,12 @@ bool is_version(std::string_view text) {
            is_digit(text[7]);
 }
 
+/// Whether a member of Transfer-Encoding is one of the codings that exist.
+bool changes_bytes(std::string_view coding) {
+    return is_one_of(trim(before(coding, ';')), "chunked", "gzip", "x-gzip", "deflate", "compress",
+                     "x-compress", "br", "zstd");
+}
+
 /// What requests and responses have in common: it sorts the fields into those that travel on and those about
 /// this connection, and names the flaws that Beast finds.
 template <bool is_request>
@@ -99,6 +105,7 @@ protected:
     std::string_view upgrade_;
     std::size_t transfer_codings_ = 0;
     bool ends_chunked_ = false;
+    bool coded_ = false;
     bool asks_upgrade_ = false;
     bool http10_ = false;
 
@@ -123,6 +130,7 @@ private:
     void note_transfer_codings(std::string_view codings) {
         transfer_codings_ += 1 + static_cast<std::size_t>(std::ranges::count(codings, ','));
         ends_chunked_ = iequals(trim(codings.substr(codings.rfind(',') + 1)), "chunked");
+        while (!codings.empty()) coded_ = changes_bytes(take_until(codings, ',')) || coded_;
     }
 
     Flaw diagnose(const Error& error, std::string_view head) const {
@@ -222,7 +230,11 @@ private:
         if (!url || !is_host(url->host)) return Flaw::bad_target;
         request_.host = url->host;
         request_.target = url->target;
-        if (!url->target.starts_with('/')) prepend_slash();
+        if (url->target.empty() && request_.method == "OPTIONS") {
+            request_.target = "*";
+        } else if (!url->target.starts_with('/')) {
+            prepend_slash();
+        }
         return Flaw::none;
     }
 
@@ -251,8 +263,8 @@ public:
     Flaw parse(std::string_view head, bool answers_head_request) {
         if (const Flaw flaw = read_forgiving_status(head); flaw != Flaw::none) return flaw;
         if (response_.status < 100) return Flaw::bad_start_line;
-        // Taking the chunks off would leave a body in a coding that nothing announces any more.
-        if (ends_chunked_ && transfer_codings_ > 1) return Flaw::bad_transfer_encoding;
+        // Only chunks are taken off. The body would go on in a coding that nothing announces any more.
+        if (coded_ && (!ends_chunked_ || transfer_codings_ > 1)) return Flaw::bad_transfer_encoding;
 
         for (const std::string_view name : connection_names_) {
             if (!survives_connection(name)) response_.fields.erase(name);
@@ -261,7 +273,10 @@ public:
         const bool has_body = !answers_head_request && allows_body(response_.status);
         response_.framing = has_body ? framing_or(Framing::Kind::until_close) : Framing{};
         response_.upgrade = response_.status == 101 ? upgrade_ : "";
-        response_.keep_alive = keeps_alive() && response_.framing.kind != Framing::Kind::until_close;
+        // If the body that a 204 announces did come, it could be taken for the next response.
+        const bool may_overrun = response_.status == 204 && framing_or(Framing::Kind::none).has_body();
+        response_.keep_alive =
+            keeps_alive() && response_.framing.kind != Framing::Kind::until_close && !may_overrun;
         return Flaw::none;
     }
 
@@ -297,6 +312,17 @@ void unfold(std::span<char> head) {
     }
 }
 
+/// `Name : value` becomes `Name:  value` (RFC 9112, 5.1).
+void close_up_colons(std::span<char> head) {
+    const std::string_view text(head.data(), head.size());
+    for (std::size_t line = text.find('\n'); line != npos; line = text.find('\n', line + 1)) {
+        const std::string_view name = before(before(text.substr(line + 1), '\n'), ':');
+        std::size_t colon = line + 1 + name.size();
+        if (colon == text.size() || text[colon] != ':') continue;
+        for (; is_blank(text[colon - 1]); --colon) std::swap(head[colon - 1], head[colon]);
+    }
+}
+
 }  // namespace
 
 std::size_t head_size(std::string_view bytes, std::size_t searched) {
@@ -313,6 +339,7 @@ Flaw parse_request(std::string_view head, Request& request) {
 
 Flaw parse_response(std::span<char> head, bool answers_head_request, Response& response) {
     unfold(head);
+    close_up_colons(head);
     return ResponseParser(response).parse({head.data(), head.size()}, answers_head_request);
 }
 

@@ -112,6 +112,8 @@ TEST_CASE("every form of target becomes a host and a path") {
         {"GET http://[::1]?q", "[::1] /?q"},
         {"GET /caf\xc3\xa9%zz", "a /caf\xc3\xa9%zz"},
         {"OPTIONS *", "a *"},
+        {"OPTIONS http://b", "b *"},
+        {"OPTIONS http://b/", "b /"},
     }));
     const Request request = accepted(starting(line + " HTTP/1.1"));
     CHECK(std::string(request.host).append(" ").append(request.target) == url);
@@ -217,6 +219,9 @@ TEST_CASE("a response's framing follows from its status, its fields and the requ
         {"HTTP/1.1 200", Kind::until_close, false},
         {"HTTP/1.1 103 Early Hints", Kind::none, true},
         {"HTTP/1.1 204 No Content\r\nConnection: close", Kind::none, false},
+        {"HTTP/1.1 204 No Content\r\nContent-Length: 0", Kind::none, true},
+        {"HTTP/1.1 204 No Content\r\nContent-Length: 5", Kind::none, false},
+        {"HTTP/1.1 204 No Content\r\nTransfer-Encoding: chunked", Kind::none, false},
         {"HTTP/1.1 304 Not Modified\r\nContent-Length: 5", Kind::none, true},
         {"HTTP/1.0 200 OK\r\nContent-Length: 5", Kind::length, false},
     }));
@@ -241,6 +246,24 @@ TEST_CASE("a response may be folded and large") {
           "websocket");
 }
 
+TEST_CASE("a response loses the blanks before its colons") {
+    const Parsed response("HTTP/1.1 200 a : b\r\nCache-Control \t: private\r\nA: b : c\r\n d : e\r\n\r\n");
+    REQUIRE(response.flaw == "none");
+    CHECK(response.reason == "a : b");
+    CHECK(response.fields.find("cache-control") == "private");
+    CHECK(response.fields.find("a") == "b : c   d : e");
+    CHECK(Parsed("HTTP/1.1 200 OK\r\n : 1\r\n\r\n").flaw == "bad_field");
+}
+
+TEST_CASE("a response in a transfer coding that would stay on its body is refused") {
+    const std::string codings =
+        GENERATE("gzip", "Deflate", "gzip, chunked", "unknown, chunked", "chunked, identity", "chunked,",
+                 "chunked;a=b", "gzip\r\nTransfer-Encoding: unknown");
+    CAPTURE(codings);
+    CHECK(Parsed("HTTP/1.1 200 OK\r\nTransfer-Encoding: " + codings + "\r\n\r\n").flaw ==
+          "bad_transfer_encoding");
+}
+
 TEST_CASE("Connection cannot make a response more shareable") {
     const Parsed response(
         "HTTP/1.1 200 OK\r\nConnection: a, set-cookie, cache-control, vary\r\nA: 1\r\nSet-Cookie: a=b\r\n"
@@ -253,8 +276,6 @@ TEST_CASE("a flawed response is refused") {
     CHECK(Parsed("HTTP/1.1 2x0\r\n\r\n").flaw == "bad_start_line");
     CHECK(Parsed("SSH-2.0-OpenSSH\r\n\r\n").flaw == "bad_start_line");
     CHECK(Parsed("HTTP/1.1 200 OK\r\n A: 1\r\n\r\n").flaw == "bad_field");
-    CHECK(Parsed("HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n").flaw ==
-          "bad_transfer_encoding");
     CHECK(Parsed("HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip\r\nContent-Length: 1\r\n\r\n").flaw ==
           "ambiguous_length");
 }
