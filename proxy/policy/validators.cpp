@@ -47,7 +47,13 @@ bool is_weak(std::string_view etag) {
 bool validates(const http::Response& not_modified, const http::Response& stored) {
     const auto named = not_modified.fields.find("etag");
     const auto kept = stored.fields.find("etag");
-    return !named || !kept || without_weakness(*named) == without_weakness(*kept);
+    // A strong tag would go on to vouch for the stored bytes in If-Range, so it must be theirs already.
+    if (named && !is_weak(*named)) return named == kept;
+    if (named && kept) return without_weakness(*named) == without_weakness(*kept);
+    // A file that is rolled back to an older one is "not modified since" the newer one's date.
+    const auto modified = not_modified.fields.find("last-modified");
+    const auto known = stored.fields.find("last-modified");
+    return !modified || !known || modified == known;
 }
 
 bool client_has(const http::Fields& request, std::string_view shown, Time now) {

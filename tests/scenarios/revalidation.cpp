@@ -75,12 +75,22 @@ TEST_CASE("a crowd on an expired entry costs the fleet one conditional request",
 }
 
 TEST_CASE("a 304 that names another version is followed by a plain fetch", "[revalidation]") {
-    Origin origin(in_turn({long_expired(), not_modified().with("ETag", "\"v2\""), cacheable("new")}));
+    const auto [name, kept, named] = GENERATE(table<std::string, std::string, std::string>({
+        {"ETag", "\"v1\"", "\"v2\""},
+        {"ETag", "W/\"v1\"", "W/\"v2\""},
+        {"ETag", "W/\"v1\"", "\"v1\""},
+        {"Last-Modified", tuesday, monday},
+    }));
+    CAPTURE(kept, named);
+    Origin origin(in_turn(
+        {marked("no-cache", "old").with(name, kept), not_modified().with(name, named), cacheable("new")}));
     Proxy proxy(origin);
     proxy.get("/");
 
     CHECK(proxy.get("/").body == "new");
+    CHECK(origin.fetches() == 3);
     CHECK_FALSE(origin.last_request().has("If-None-Match"));
+    CHECK_FALSE(origin.last_request().has("If-Modified-Since"));
 }
 
 TEST_CASE("a response that must be revalidated is, every time", "[revalidation]") {
