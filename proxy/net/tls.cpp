@@ -8,6 +8,10 @@
 namespace levee::net {
 namespace {
 
+/// Reading sends nothing, so the answers to a peer's key updates wait here. A stream's own bytes are far
+/// fewer.
+constexpr std::size_t max_unsent = 16 * Tls::record_size;
+
 Tls& owner_of(BIO* bio) {
     return *static_cast<Tls*>(BIO_get_data(bio));
 }
@@ -81,11 +85,18 @@ Tls::Progress Tls::shake_hands() {
 
 Tls::Progress Tls::decrypt(Buffer& plain, std::size_t wanted) {
     const std::size_t before = plain.size();
+    const std::size_t unsent = to_send.size();
     while (ending_ == Progress::done && (!received.empty() || SSL_pending(ssl_) > 0)) {
         const std::span<char> space = plain.space(wanted);
         std::size_t count = 0;
         if (progress_of(SSL_read_ex(ssl_, space.data(), space.size(), &count)) != Progress::done) break;
         plain.commit(count);
+    }
+    // Before TLS 1.3 the only answer is OpenSSL's refusal to renegotiate, a mere warning (RFC 9113, 9.2.1).
+    if (to_send.size() > unsent && ending_ == Progress::done &&
+        (SSL_version(ssl_) < TLS1_3_VERSION || to_send.size() > max_unsent)) {
+        why_ = "the peer asks for new keys";
+        ending_ = Progress::failed;
     }
     if (plain.size() > before) return Progress::done;
     return ending_ == Progress::done ? Progress::needs_input : ending_;

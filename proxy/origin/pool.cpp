@@ -13,6 +13,11 @@ constexpr Duration shun_for = 2s;
 /// Servers close idle connections after two seconds at the earliest.
 constexpr Duration surely_open = 1s;
 
+/// TLS announces its end (RFC 9112, 9.8).
+void take_leave(Connection& connection) {
+    if (connection.stream.is_secure()) connection.stream.finish_writing();
+}
+
 }  // namespace
 
 Pool::Pool(net::Loop& loop, Origin& origin, Stats* stats)
@@ -74,7 +79,7 @@ void Pool::shun(std::size_t server) {
 void Pool::release(std::unique_ptr<Connection> connection, bool reusable) {
     Lane& lane = lanes_[connection->server];
     --lane.busy;
-    if (!reusable || lane.idle.size() >= max_idle) return;
+    if (!reusable || lane.idle.size() >= max_idle) return take_leave(*connection);
     connection->stream.never_expire();
     connection->input.release();
     connection->reused = true;
@@ -87,8 +92,10 @@ Task<> Pool::close_idle_connections() {
     for (;;) {
         co_await loop_.sleep(std::max(timeout / 8, net::Loop::sweep_period));
         for (Lane& lane : lanes_) {
-            std::erase_if(lane.idle,
-                          [&](const auto& idle) { return loop_.uptime() - idle->idle_since >= timeout; });
+            while (!lane.idle.empty() && loop_.uptime() - lane.idle.front()->idle_since >= timeout) {
+                take_leave(*lane.idle.front());
+                lane.idle.pop_front();
+            }
         }
     }
 }

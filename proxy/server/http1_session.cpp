@@ -46,7 +46,8 @@ Task<> Http1Session::run() {
         } else if (size == 0) {
             await_head();
             if (co_await stream_.read_next(input_, head_read_size)) continue;
-            if (input_.empty() || !stream_.timed_out()) co_return;
+            if (!stream_.timed_out()) co_return;
+            if (input_.empty()) co_return stream_.finish_writing();
             refuse(Flaw::too_slow);
         } else if (!handler_.answer_now(inquiry_, *this)) {
             // Earlier responses do not wait for this one.
@@ -221,7 +222,7 @@ Task<> Http1Session::switch_protocols(std::string_view protocol, net::TunnelEnd 
     http::append_field(head, "Upgrade", protocol);
     queue_head();
     response_ = Response::ended;
-    keep_alive_ = false;
+    keep_alive_ = inquiry_.request.keep_alive = false;
     const net::TunnelEnd client{stream_, input_};
     if (co_await flush()) co_await net::tunnel(client, origin, silence);
 }
@@ -229,7 +230,9 @@ Task<> Http1Session::switch_protocols(std::string_view protocol, net::TunnelEnd 
 Task<cache::Client::Upload> Http1Session::read_body(net::Stream* onward) {
     if (std::exchange(continue_owed_, false) && response_ == Response::none && input_.empty()) {
         http::append_status_line(new_head(), 100);
-        co_await inform();
+        // It does not wait: the response may begin meanwhile, and only one task can be sending.
+        queue_head();
+        try_flush();
     }
     Flaw flaw = Flaw::none;
     while (flaw == Flaw::none) {
@@ -275,7 +278,10 @@ Task<> Http1Session::close() {
         co_return;
     }
     stream_.finish_writing();
-    if (!refused_ && body_.done() && input_.empty()) co_return;
+    // A byte that comes after the close has the kernel drop what it has not sent yet (RFC 9112, 9.6). It may
+    // be of the next request, or of the line end that some clients put after a body.
+    const http::Request& request = inquiry_.request;
+    if (!refused_ && !request.keep_alive && !request.framing.has_body() && input_.empty()) co_return;
     stream_.expire_after(linger);
     do {
         input_.consume(input_.size());

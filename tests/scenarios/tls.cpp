@@ -137,6 +137,54 @@ TEST_CASE("a client that never begins its handshake is dropped", "[tls]") {
     CHECK(Client(Endpoint(proxy.tls_port())).sees_close());
 }
 
+TEST_CASE("a client that asks to renegotiate is dropped at once", "[tls]") {
+    Origin origin(cacheable());
+    const Certificate certificate;
+    SecureProxy proxy(origin, certificate, "clients: {idle_timeout: 1h, head_timeout: 1h}");
+    const std::string script = R"js(
+        const options = {host: '127.0.0.1', port: process.argv[1], rejectUnauthorized: false, maxVersion: 'TLSv1.2'};
+        const socket = require('tls').connect(options, () => socket.renegotiate({}, () => console.log('renewed')));
+        socket.on('error', () => {}).on('close', () => console.log('closed')).resume();
+    )js";
+
+    CHECK(run_program("node", {"-e", script, std::to_string(proxy.tls_port())}).output == "closed\n");
+}
+
+TEST_CASE("TLS announces its end to an idle client", "[tls]") {
+    Origin origin(cacheable());
+    const Certificate certificate;
+    SecureProxy proxy(origin, certificate, "clients: {idle_timeout: 200ms}");
+    const std::string address = "127.0.0.1:" + std::to_string(proxy.tls_port());
+
+    const Outcome client = run_program("openssl", {"s_client", "-ign_eof", "-state", "-connect", address});
+
+    CHECK(contains(client.output, "read:warning:close notify"));
+}
+
+TEST_CASE("and to an origin, whether its connection was idle or cannot be used again", "[tls]") {
+    Origin unused(cacheable());
+    const Certificate certificate;
+    const std::string script = R"py(
+import socket, ssl, sys
+context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+context.options &= ~getattr(ssl, "OP_IGNORE_UNEXPECTED_EOF", 0)
+context.load_cert_chain(sys.argv[1], sys.argv[2])
+listener = socket.create_server(("127.0.0.1", 0))
+print("port", listener.getsockname()[1], flush=True)
+peer = context.wrap_socket(listener.accept()[0], server_side=True, suppress_ragged_eofs=False)
+peer.recv(10000)
+peer.sendall(f"HTTP/1.1 204 No Content\r\nConnection: {sys.argv[3]}\r\n\r\n".encode())
+sys.exit(len(peer.recv(1)))
+)py";
+    Process origin("python3", {"-c", script, certificate.file(), certificate.key_file(),
+                               GENERATE("close", "keep-alive")});
+    Proxy proxy(unused, "origin: {idle_timeout: 200ms, urls: ['https://127.0.0.1:" +
+                            origin.await_log("port ") + "'], tls: {" + trusting(certificate, site) + "}}");
+
+    CHECK(proxy.get("/").status == 204);
+    CHECK(origin.wait() == 0);
+}
+
 TEST_CASE("https has entries of its own, and the origin is told the scheme", "[tls]") {
     Origin origin([](Exchange& exchange) {
         exchange.respond(cacheable(exchange.request.header("X-Forwarded-Proto")));
