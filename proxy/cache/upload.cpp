@@ -11,6 +11,11 @@ using Kind = http::Framing::Kind;
 constexpr std::size_t short_body = 64 * config::KiB;
 constexpr std::size_t most_in_memory = config::MiB;
 
+/// Servers answer these with 411 unless they state a length, which over HTTP/2 an empty one need not.
+bool expects_body(std::string_view method) {
+    return method == "POST" || method == "PUT" || method == "PATCH";
+}
+
 }  // namespace
 
 Task<bool> Upload::prepare(std::string& request) {
@@ -22,7 +27,7 @@ Task<bool> Upload::prepare(std::string& request) {
 
     if (chunked_) {
         request += "Transfer-Encoding: chunked\r\n";
-    } else if (framing.kind != Kind::none) {
+    } else if (framing.kind != Kind::none || expects_body(exchange_.inquiry.request.method)) {
         const std::uint64_t read = spool_ ? spool_->size() : held_.size();
         request += "Content-Length: ";
         http::append_number(request, static_cast<std::int64_t>(reads_first ? read : framing.length));

@@ -108,6 +108,7 @@ Task<> Http2Session::write() {
             const bool sent = co_await socket_.write(output, connection_.limits.timeout);
             writing_ = false;
             if (!sent) break;
+            connection_.last_progress = now();
             output_ = {};
             socket_.never_expire();
             // A fast download must leave the loop to others too.

@@ -60,6 +60,14 @@ void Http2Stream::reset(std::uint32_t error) {
     leave();
 }
 
+bool Http2Stream::is_overdue() const {
+    const Duration now = connection_.loop.uptime();
+    if (now <= state_.due) return false;
+    // With its window open it only waits its turn, behind other streams or a slow link.
+    return !state_.has_head || nghttp2_session_get_stream_remote_window_size(codec(), state_.id) <= 0 ||
+           now - connection_.last_progress > connection_.limits.timeout;
+}
+
 void Http2Stream::note_closed() {
     state_.closed = true;
     state_.unsent_owner.reset();
@@ -156,6 +164,7 @@ std::string_view Http2Stream::take_unsent(std::size_t count) {
 
 void Http2Stream::note_sent(const nghttp2_frame_hd& frame) {
     if (frame.type == NGHTTP2_HEADERS) --state_.queued_heads;
+    if (frame.type == NGHTTP2_DATA) connection_.last_progress = connection_.loop.uptime();
     renew_deadline();
     if (is_flushed()) wake(sent_);
     // The rest of the request is of no use now (RFC 9113, 8.1).

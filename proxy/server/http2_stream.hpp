@@ -19,6 +19,7 @@ struct Http2Connection {
     net::Signal writer{loop};  ///< Only the session's writer takes frames out of the codec.
     std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> codec{nullptr, nghttp2_session_del};
     int wide_windows = 0;
+    Duration last_progress{};  ///< When the client last took some of any body.
 };
 
 /// One request on an HTTP/2 connection, and its response.
@@ -46,7 +47,7 @@ public:
     void reset(std::uint32_t error);
 
     /// Whether the client has kept it waiting too long: for the rest of the head, or for room to respond.
-    bool is_overdue() const { return connection_.loop.uptime() > state_.due; }
+    bool is_overdue() const;
     bool has_head() const { return state_.has_head; }
     std::size_t head_size() const { return request_head_.size(); }
 

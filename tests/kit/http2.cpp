@@ -39,14 +39,14 @@ std::string frame(Type type, std::uint8_t flags, Id id, std::string_view payload
            static_cast<char>(flags) + big_endian(id) + std::string(payload);
 }
 
-Client::Client(const SecureProxy& proxy)
+Client::Client(const SecureProxy& proxy, bool roomy)
     : bridge_(Bridge::into(proxy, "h2")), socket_(Socket::connect(bridge_.port())) {
     nghttp2_hd_inflater* inflater = nullptr;
     nghttp2_hd_inflate_new(&inflater);
     inflater_.reset(inflater, nghttp2_hd_inflate_del);
     socket_.set_deadlines();
     send_raw(NGHTTP2_CLIENT_MAGIC + frame(Type::settings, 0, 0));
-    widen(0, ample_window);
+    if (roomy) widen(0, ample_window);
 }
 
 Id Client::open(const Request& request, Body body) {

@@ -55,7 +55,8 @@ class Client {
 public:
     enum class Body : bool { none, follows };
 
-    explicit Client(const SecureProxy& proxy);
+    /// With `roomy`, the connection's window is one that any response fits in.
+    explicit Client(const SecureProxy& proxy, bool roomy = true);
 
     /// Sends the request's head.
     Id open(const Request& request, Body body = Body::none);

@@ -257,6 +257,43 @@ TEST_CASE("a stream that is not read, or not written, runs out of time", "[http2
     CHECK(rig.client[unwritten].reset == Error::none);
 }
 
+TEST_CASE("a stream that waits its turn behind another runs out of time only once that stalls", "[http2]") {
+    const std::string body = noise(500'000);
+    Origin origin(cacheable(body));
+    const Certificate certificate;
+    SecureProxy proxy(origin, certificate, "clients: {timeout: 2s}");
+    REQUIRE(proxy.curl("/", {"--output", "/dev/null"}).exit_code == 0);
+    http2::Client client(proxy, false);
+    const auto received = [&](Id id) { return client[id].response.body.size(); };
+    const Id first = client.open({});
+    client.read_until([&] { return received(first) == http2::initial_window; });
+    const Id second = client.open({});
+    client.widen(first, body.size());
+    client.send_raw(frame(Type::priority, 0, second, http2::big_endian(first) + '\0'));
+    // A later stream, whose own window is shut, shows when the time is up.
+    const Id clock = client.open({});
+    client.send_raw(frame(Type::settings, 0, 0, std::string{0, 4} + http2::big_endian(0)));
+    client.widen(second, body.size());
+
+    while (!client[clock].reset) {
+        const std::size_t before = received(first) + received(second);
+        client.widen(0, 1);
+        client.read_until([&] { return received(first) + received(second) > before; });
+    }
+
+    CHECK_FALSE(client[second].reset.has_value());
+    CHECK(client.finish(second).reset == Error::cancel);
+}
+
+TEST_CASE("an empty POST over HTTP/2 reaches the origin with a length", "[http2]") {
+    Origin origin(marked("no-store"));
+    Rig rig(origin);
+
+    rig.client.ask({.method = "POST"});
+
+    CHECK(origin.last_request().header("Content-Length") == "0");
+}
+
 TEST_CASE("a head that never ends closes its HTTP/2 connection", "[http2]") {
     Origin origin(cacheable());
     Rig rig(origin, "clients: {head_timeout: 3s}");
