@@ -5,6 +5,7 @@
 #include "cache/passage.hpp"
 #include "cache/serve.hpp"
 #include "net/clock.hpp"
+#include "policy/forwarding.hpp"
 #include "policy/key.hpp"
 
 // A request's way: look up, join a flight (whose fill searches Redis, fetches and stores), serve. What cannot
@@ -294,9 +295,11 @@ private:
         co_return Step::done;
     }
 
-    /// Whether a shared fetch would have got this same response.
+    /// Whether a shared fetch would have got this same response. A refusal may be of a field that it leaves
+    /// out, such as an Accept-Encoding that allows nothing.
     bool is_as_shared(const http::Response& response) const {
-        return !inquiry_.is_head() && !inquiry_.trimmed && !inquiry_.ranged &&
+        const bool refused = response.status >= 400 && response.status != 404 && response.status != 410;
+        return !refused && !inquiry_.is_head() && !inquiry_.trimmed && !inquiry_.ranged &&
                inquiry_.request.host == policy::split_key(inquiry_.key).host &&
                !response.fields.has("Content-Encoding");
     }
@@ -334,7 +337,15 @@ private:
     Status status_;
 };
 
+void answer_as_last_hop(const Exchange& exchange) {
+    // The echo that TRACE asks for would show scripts the cookies.
+    const int code = exchange.inquiry.request.method == "TRACE" ? 501 : 200;
+    serve_sentence(exchange.worker, exchange.client, code, "Max-Forwards ends this request at the proxy.",
+                   {.outcome = Outcome::refused, .detail = "max_forwards"});
+}
+
 Task<> bypass(Exchange exchange) {
+    if (policy::forwards_left(exchange.inquiry.request) == 0U) co_return answer_as_last_hop(exchange);
     const policy::Bypass why = exchange.inquiry.bypass;
     const Status status = why == policy::Bypass::method
                               ? Status{Outcome::bypass, forward::method}

@@ -20,6 +20,23 @@ std::string& write_head(const Exchange& exchange, const http::Response& response
     return head;
 }
 
+/// Whether a 101 names a protocol that the client has offered (RFC 9110, 7.8). Any other is no sign that the
+/// origin has stopped reading HTTP, and a tunnel would take the client past every rule.
+bool switches_as_offered(const http::Response& response, std::string_view offers) {
+    const auto take_name = [](std::string_view& list) { return http::before(http::take_item(list), '/'); };
+    std::string_view chosen = response.upgrade;
+    const std::string_view name = take_name(chosen);
+    while (!name.empty() && !offers.empty()) {
+        if (http::iequals(take_name(offers), name)) return true;
+    }
+    return false;
+}
+
+/// Many servers do not read it, and would take it for the start of the next request (RFC 9110, 9.3.1).
+bool has_unexpected_body(const http::Request& request) {
+    return request.framing.has_body() && http::is_safe(request.method) && request.method != "QUERY";
+}
+
 Task<> copy_body(origin::Call& call, Client& client) {
     // The head does not wait for a body that has not begun.
     const bool begun = call.done() || call.has_unread_bytes();
@@ -73,6 +90,7 @@ Task<bool> Passage::ask() {
         call_.request += "Connection: Upgrade\r\n";
         http::append_field(call_.request, "Upgrade", inquiry.request.upgrade);
     }
+    if (has_unexpected_body(inquiry.request)) call_.request += "Connection: close\r\n";
     if (!co_await upload_.prepare(call_.request)) co_return false;
 
     Failure failure = co_await call_.pass(upload_.has_more());
@@ -98,7 +116,8 @@ Task<Failure> Passage::read_final_head() {
         const Failure failure = co_await call_.read_head();
         if (failure != Failure::none) co_return failure;
         const http::Response& response = call_.response();
-        if (response.status == 101 && (exchange_.inquiry.request.upgrade.empty() || upload_.has_more())) {
+        if (response.status == 101 &&
+            (!switches_as_offered(response, exchange_.inquiry.request.upgrade) || upload_.has_more())) {
             co_return Failure::origin_bad_response;
         }
         if (!call_.is_interim()) co_return Failure::none;

@@ -66,8 +66,11 @@ Task<bool> Pieces::ask_origin(std::uint64_t offset) {
     policy::write_shared_request(call.request, inquiry_, origin.default_host);
     call.request += fmt::format("Range: bytes={}-{}\r\n\r\n", offset, offset + piece_size - 1);
     const origin::Failure failure = co_await call.fetch(worker_.loop);
-    if (failure != origin::Failure::none || call.response().status >= 500) co_return false;
-    position_ = call.response().status == 206 ? offset : 0;
+    if (failure != origin::Failure::none) co_return false;
+    // These say nothing of the body, so they must not pass for another version of it.
+    const int status = call.response().status;
+    if (status >= 500 || status == 408 || status == 429) co_return false;
+    position_ = status == 206 ? offset : 0;
     call_.emplace(std::move(call));
     co_return true;
 }

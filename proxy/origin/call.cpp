@@ -12,6 +12,12 @@ constexpr std::size_t head_read_size = 16 * config::KiB;
 constexpr std::size_t body_read_size = 64 * config::KiB;
 constexpr int max_interim_heads = 100;
 
+/// No other request may follow such a one, even if the origin would let it (RFC 9112, 9.6).
+bool says_close(std::string_view request) {
+    return request.substr(0, request.find("\r\n\r\n")).find("\r\nConnection: close") !=
+           std::string_view::npos;
+}
+
 }  // namespace
 
 Call::Call(Pool& pool, std::string_view method)
@@ -25,7 +31,7 @@ Call::Call(Pool& pool, std::string_view method)
 Call::~Call() {
     if (!connection_) return;
     const bool reusable = sent_whole_ && answered_ && response().keep_alive && response().status != 101 &&
-                          done() && !has_unread_bytes();
+                          done() && !has_unread_bytes() && !says_close(request);
     pool_.release(std::move(connection_), reusable);
 }
 
@@ -100,15 +106,17 @@ Task<bool> Call::send_body(net::Output output, bool last) {
 
 Task<Failure> Call::read_head() {
     const Failure failure = co_await read_head_once();
-    if (failure == Failure::none) co_return failure;
-    // The origin may close an idle connection just as a request is sent on it. Any other failure is its
-    // server's.
+    // The origin may close an idle connection just as a request is sent on it, and some say 408 as they do.
+    // Any other failure is its server's.
+    const bool dismissed = failure == Failure::none && response().status == 408 && interim_heads_ == 0;
     const bool silent = failure == Failure::origin_closed && !has_unread_bytes() && interim_heads_ == 0;
-    const bool raced = silent && connection_->reused;
+    const bool raced = (silent || dismissed) && connection_->reused;
+    if (failure == Failure::none && !raced) co_return failure;
     if (!raced && !aborted_) pool_.shun(connection_->server);
     if (!repeatable_ || !(raced || (silent && pool_.origin().servers.size() > 1))) co_return failure;
     pool_.release(std::move(connection_), false);
     sent_whole_ = true;
+    answered_ = false;
     const Failure unsent = co_await connect_and_send();
     if (unsent != Failure::none) co_return unsent;
     co_return co_await read_head_once();

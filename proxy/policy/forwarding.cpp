@@ -32,6 +32,11 @@ bool narrows_response(Role role) {
     }
 }
 
+/// These schemes log in the connection (RFC 4559), and whoever used it next would be taken for this user.
+bool logs_in_connection(std::string_view authorization) {
+    return http::istarts_with(authorization, "ntlm") || http::istarts_with(authorization, "negotiate");
+}
+
 /// A request on its way to the origin. The route has the last word on every field that the proxy adds.
 class RequestWriter {
 public:
@@ -50,10 +55,16 @@ public:
 
     template <class Wanted>
     void copy_client_fields(Wanted wanted) {
+        const std::optional<std::uint64_t> forwards = forwards_left(inquiry_.request);
         for (const Field& field : inquiry_.request.fields) {
             const Role role = role_of(field.name);
-            if (role != Role::forwarded_for && wanted(role)) append_field(out_, field.name, field.value);
+            if (role == Role::forwarded_for || !wanted(role)) continue;
+            if (role == Role::authorization && logs_in_connection(field.value))
+                append_field(out_, "Connection", "close");
+            if (!forwards || !http::iequals(field.name, "max-forwards"))
+                append_field(out_, field.name, field.value);
         }
+        if (forwards > 0U) append_field(out_, "Max-Forwards", std::to_string(*forwards - 1));
     }
 
     template <class Wanted>
@@ -140,6 +151,11 @@ void write_shared_request(std::string& out, const Inquiry& inquiry, std::string_
     writer.add("Surrogate-Capability", surrogate_capability);
     append_field(out, "Accept-Encoding", "identity");
     writer.finish();
+}
+
+std::optional<std::uint64_t> forwards_left(const http::Request& request) {
+    if (request.method != "OPTIONS" && request.method != "TRACE") return std::nullopt;
+    return http::parse_number(request.fields.find("max-forwards").value_or(""));
 }
 
 void write_conditions(std::string& out, const http::Response& stored) {

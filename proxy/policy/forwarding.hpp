@@ -21,6 +21,9 @@ void write_passed_request(std::string& out, const Inquiry& inquiry, std::string_
 /// conditions, ranges or cache directives, and `Accept-Encoding: identity`.
 void write_shared_request(std::string& out, const Inquiry& inquiry, std::string_view default_host);
 
+/// How many more times an OPTIONS or a TRACE may be forwarded, if it says (RFC 9110, 7.6.2).
+std::optional<std::uint64_t> forwards_left(const http::Request& request);
+
 /// Appends If-None-Match and If-Modified-Since for the validators of a stored response.
 void write_conditions(std::string& out, const http::Response& stored);
 

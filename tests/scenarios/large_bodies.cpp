@@ -278,6 +278,20 @@ TEST_CASE("a lost piece that the origin cannot supply breaks only the transfers 
     CHECK((proxy.get("/", {range(piece_size, 100)}).body == body.substr(piece_size, 100)));
 }
 
+TEST_CASE("an origin that is too busy to supply a lost piece does not cost the entry", "[large]") {
+    const std::string body = noise(3 * piece_size);
+    Origin origin([&](Exchange& exchange) {
+        exchange.respond(exchange.number == 2 ? Response{.status = 429} : cacheable(body));
+    });
+    Redis redis;
+    Proxy proxy = proxy_with_only(Tier::redis, origin, redis);
+    fill(proxy, redis, "/");
+    redis.command({"DEL", key_of_piece(redis, body, 2)});
+
+    CHECK_FALSE(proxy.get("/").complete);
+    CHECK(proxy.get("/", {range(0, 100)}).verdict() == redis_hit);
+}
+
 TEST_CASE("a download goes on from the origin when Redis dies under it", "[large]") {
     const Response file = cacheable(noise(beyond_buffers));
     Origin origin([&](Exchange& exchange) { exchange.respond(ranged(exchange.request, file)); });

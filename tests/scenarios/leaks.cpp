@@ -162,3 +162,42 @@ TEST_CASE("what a passed request got for its own spelling of the host is not sto
     CHECK(proxy.get("/", {{"Host", "SITE.test"}}).body == "SITE.test");
     CHECK(proxy.get("/").body == site);
 }
+
+TEST_CASE("a connection that one user has logged in carries nobody else's request", "[leaks]") {
+    const std::string ticket = GENERATE("NTLM TlRMTVNTUAAD", "negotiate YIIC");
+    const std::string method = GENERATE("GET", "POST");
+    Origin origin([](Exchange& exchange) {
+        // Each connection has a thread of its own.
+        thread_local bool logged_in = false;
+        logged_in = logged_in || exchange.request.has("Authorization");
+        exchange.respond(marked("no-store", logged_in ? "alice" : "guest"));
+    });
+    Proxy proxy(origin, "workers: 1");
+
+    CHECK(proxy.ask({method, "/a", {{"Authorization", ticket}}}).body == "alice");
+    CHECK(proxy.get("/b").body == "guest");
+}
+
+TEST_CASE("nor does one on which the origin may have left a body unread", "[leaks]") {
+    Origin origin(marked("no-store"));
+    Proxy proxy(origin, "workers: 1");
+
+    proxy.ask({.method = GENERATE("GET", "HEAD", "OPTIONS"), .body = "GET /other HTTP/1.1\r\nRest: "});
+    CHECK(origin.last_request().header("Connection") == "close");
+    proxy.get("/");
+
+    CHECK(origin.connections() == 2);
+}
+
+TEST_CASE("a refusal of one passed request is not stored for others", "[leaks]") {
+    Origin origin([](Exchange& exchange) {
+        Response response = exchange.number == 1 ? marked("no-store") : cacheable();
+        if (exchange.request.header("Accept-Encoding") == "*;q=0") response.status = 406;
+        exchange.respond(response);
+    });
+    Proxy proxy(origin);
+    proxy.get("/");
+
+    CHECK(proxy.get("/", {{"Accept-Encoding", "*;q=0"}}).status == 406);
+    CHECK(proxy.get("/").status == 200);
+}

@@ -106,6 +106,19 @@ TEST_CASE("a GET is retried when the origin closes an idle connection under it",
     CHECK(origin.fetches() > 5);
 }
 
+TEST_CASE("so it is when the origin says 408 as it does that, but only once", "[origin]") {
+    Origin origin([](Exchange& exchange) {
+        if (!exchange.reuses_connection && exchange.request.target != "/slow") return echo_target(exchange);
+        exchange.respond(Response{.status = 408}.with("Connection", "close"));
+        exchange.close();
+    });
+    Proxy proxy(origin, "workers: 1");
+
+    CHECK(get_each(proxy, numbered("/", 3)).statuses() == Tally{{"200", 3}});
+    CHECK(proxy.get("/slow").status == 408);
+    CHECK(origin.fetches() == 7);
+}
+
 TEST_CASE("a POST that the origin has read is never sent again", "[origin]") {
     Origin origin(drop_reused_connections);
     Proxy proxy(origin);

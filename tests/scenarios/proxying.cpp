@@ -1,3 +1,4 @@
+#include "kit/files.hpp"
 #include "kit/scenario.hpp"
 
 using namespace kit;
@@ -57,6 +58,38 @@ TEST_CASE("any other method is passed on with its body and never cached", "[prox
         CHECK(origin.last_request().body == "payload");
     }
     CHECK(client.get("/").verdict() == stored);
+}
+
+TEST_CASE("Max-Forwards counts down on OPTIONS and TRACE, and ends them at zero", "[proxying]") {
+    Origin origin(marked("no-store"));
+    Proxy proxy(origin);
+    const auto forwarded = [&](const std::string& method, const std::string& count) {
+        proxy.ask({method, "/", {{"Max-Forwards", count}}});
+        return origin.last_request().header("Max-Forwards");
+    };
+
+    CHECK(proxy.ask({"OPTIONS", "*", {{"Max-Forwards", "0"}}}).status == 200);
+    CHECK(proxy.ask({"TRACE", "/", {{"Max-Forwards", "0"}}}).status == 501);
+    CHECK(origin.fetches() == 0);
+    CHECK(forwarded("OPTIONS", "1") == "0");
+    CHECK(forwarded("TRACE", "10") == "9");
+    CHECK(forwarded("DELETE", "0") == "0");
+}
+
+TEST_CASE("bytes that a client sends during its last response do not cut that short", "[proxying]") {
+    const std::string body = noise(beyond_buffers);
+    Origin origin(marked("no-store", body));
+    Proxy proxy(origin);
+    Client client(proxy);
+    client.send(GENERATE(Request{"POST", "/", {{"Connection", "close"}}, "form"},
+                         Request{"POST", "/", {}, "form", "HTTP/1.0"}));
+    client.receive_head();
+
+    client.send_raw("\r\n");
+
+    CHECK((client.read_body() == body));
+    CHECK(client.sees_close());
+    CHECK_FALSE(client.socket().was_reset());
 }
 
 TEST_CASE("connections are kept alive on both sides", "[proxying]") {

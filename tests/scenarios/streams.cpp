@@ -127,6 +127,15 @@ TEST_CASE("a 101 that nobody asked for is an error", "[streams]") {
     CHECK(proxy.ask({GENERATE("GET", "POST")}).status == 502);
 }
 
+TEST_CASE("a 101 opens a tunnel only for a protocol that was offered", "[streams]") {
+    const auto [protocol, status] =
+        GENERATE(table<std::string, int>({{"", 502}, {"h2c", 502}, {"WebSocket", 101}, {"chat/2", 101}}));
+    Origin origin(Response{101, {{"Connection", "Upgrade"}, {"Upgrade", protocol}}});
+    Proxy proxy(origin);
+
+    CHECK(proxy.get("/", {{"Connection", "Upgrade"}, {"Upgrade", "chat, websocket"}}).status == status);
+}
+
 TEST_CASE("each event reaches each client at once, though they accept gzip", "[streams]") {
     std::array<Gate, 2> turns;
     Origin origin([&](Exchange& exchange) {
