@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "fleet/filter_sites.hpp"
 #include "net/clock.hpp"
 #include "store/label.hpp"
 
@@ -12,29 +13,6 @@ using store::LogSite;
 
 /// A replacement needs the additions since before its upload began.
 constexpr std::chrono::hours longest_upload{1};
-
-std::vector<LogSite> sites_of(const store::Layout& layout) {
-    std::vector<LogSite> sites;
-    for (const std::vector<LogSite>& ring : layout.logs()) {
-        std::ranges::copy_if(ring, std::back_inserter(sites), [&](const LogSite& site) {
-            return std::ranges::count(sites, site.id, &LogSite::id) == 0;
-        });
-    }
-    return sites;
-}
-
-bool are_enough(const std::vector<std::size_t>& ids, const std::vector<LogSite>& ring,
-                std::size_t Quorum::*needed) {
-    const auto among = std::ranges::count_if(
-        ring, [&](const LogSite& site) { return std::ranges::count(ids, site.id) > 0; });
-    return static_cast<std::size_t>(among) >= Quorum::of(ring.size()).*needed;
-}
-
-bool are_enough(const std::vector<std::size_t>& ids, const store::Layout& layout,
-                std::size_t Quorum::*needed) {
-    return std::ranges::all_of(layout.logs(),
-                               [&](const auto& ring) { return are_enough(ids, ring, needed); });
-}
 
 template <class Copies>
 std::vector<std::size_t> ids_of_whole(const Copies& copies) {
@@ -196,62 +174,6 @@ Task<> Filter::follow(Base base) {
     }
 }
 
-Task<> Filter::keep_attending(Base base, net::Signal& due) {
-    for (;;) {
-        if (base.shared.enabled() && !has_left_ && owed() == 0) co_await attend(base);
-        // Several turns fit in the time on the roster, so that losing one or two costs nothing.
-        const bool is_settled = boot_clock() < nobody_lapses_before_.load() || !attended_.good();
-        const Duration period = purges_.settings().in_touch_for / (is_settled ? 5 : 20);
-        co_await due.wait(period);
-    }
-}
-
-Task<> Filter::attend(Base base) {
-    const Duration touch = purges_.settings().in_touch_for;
-    const Instant sent = boot_clock();
-    const std::uint64_t build = build_;
-    FilterStore store(base, name);
-    std::vector<std::size_t> enrolled;
-    std::multimap<Duration, std::size_t, std::greater<>> by_time_left;
-    const auto attend_at = [&](LogSite site) -> Task<> {
-        const std::optional<FilterStore::Attendance> answer = co_await store.attend(site, proxy_, touch);
-        if (answer) enrolled.push_back(site.id);
-        // A later build may have taken a proxy off the roster whose ids are not in this one.
-        if (answer && answer->build != 0 && answer->build <= build)
-            by_time_left.emplace(answer->left, site.id);
-    };
-    std::vector<Task<>> turns;
-    for (const LogSite& site : sites_of(base.shared.layout())) turns.push_back(attend_at(site));
-    co_await net::all_of(turns);
-
-    if (are_enough(enrolled, base.shared.layout(), &Quorum::writers))
-        remembered_until_ = sent + touch + settings_.keep_added_for;
-    // A proxy is on a majority of the rosters, and so on one of any so many.
-    std::vector<std::size_t> heard;
-    for (const auto& [left, site] : by_time_left) {
-        heard.push_back(site);
-        if (!are_enough(heard, base.shared.layout(), &Quorum::readers)) continue;
-        nobody_lapses_before_ = sent + left;
-        if (left > Duration::zero()) {
-            attended_.recover();
-        } else {
-            attended_.fail(
-                "a proxy is cut off or was killed, and may know ids that the filter lacks; if it is "
-                "gone, load the filter again once filters.keep_added_for has passed");
-        }
-        break;
-    }
-}
-
-Task<> Filter::leave(Base base) {
-    has_left_ = true;
-    if (proxy_.empty() || owed() > 0) co_return;
-    FilterStore store(base, name);
-    std::vector<Task<>> farewells;
-    for (const LogSite& site : sites_of(base.shared.layout())) farewells.push_back(store.leave(site, proxy_));
-    co_await net::all_of(farewells);
-}
-
 Task<> Filter::pay_debt(Base base) {
     std::vector<std::uint64_t> ids;
     {
@@ -350,37 +272,6 @@ Task<> Filter::mend(Base base) {
         if (going)
             co_await store.replace(lacking.site, *ticket, source.state.build, *bits, std::chrono::years(10));
     }
-}
-
-void Filters::enrol(Base base, const policy::Routes& routes) {
-    for (const policy::Route& route : routes) {
-        if (route.exists_in.empty() || find(route.exists_in) != nullptr) continue;
-        auto filter = std::make_unique<Filter>(route.exists_in, settings_, purges_);
-        base.loop.spawn(filter->follow(base));
-        const std::scoped_lock lock(mutex_);
-        filters_.emplace(route.exists_in, std::move(filter));
-    }
-}
-
-Task<> Filters::leave(Base base) {
-    std::vector<Task<>> farewells;
-    farewells.reserve(filters_.size());
-    for (const auto& [_, filter] : filters_) farewells.push_back(filter->leave(base));
-    co_await net::all_of(farewells);
-}
-
-Filter* Filters::find(std::string_view name) const {
-    const std::shared_lock lock(mutex_);
-    const auto found = filters_.find(name);
-    return found == filters_.end() ? nullptr : found->second.get();
-}
-
-std::vector<const Filter*> Filters::all() const {
-    const std::shared_lock lock(mutex_);
-    std::vector<const Filter*> filters;
-    filters.reserve(filters_.size());
-    for (const auto& [_, filter] : filters_) filters.push_back(filter.get());
-    return filters;
 }
 
 }  // namespace levee::fleet
