@@ -101,9 +101,9 @@ class Proxy(Server):
     async def is_ready(self) -> bool:
         return (await get(self.port, "/.levee/health")).status == 200
 
-    async def call(self, method: str, path: str, body: object = None) -> Response:
+    async def call(self, method: str, path: str, body: object = "") -> Response:
         """On the admin listener. The status is 0 if there was no answer."""
-        text = b"" if body is None else json.dumps(body).encode()
+        text = (body if isinstance(body, str) else json.dumps(body)).encode()
         try:
             async with asyncio.timeout(PATIENCE), connect(self.admin) as connection:
                 fields = {"Host": LOOPBACK, "Content-Length": str(len(text))}
@@ -133,6 +133,7 @@ class Stack:
     def settings(self, memory: str) -> dict[str, Any]:
         ignored = "all" if self.sabotaged else "none"
         return {
+            "filters": {"keep_added_for": "10s"},
             "origin": {"urls": [f"{LOOPBACK}:{each.port}" for each in self.origins], "idle_timeout": "3s"},
             "workers": 2,
             "memory": {"size": memory},

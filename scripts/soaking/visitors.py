@@ -39,6 +39,7 @@ class Visitors:
             (self.read_page, 8, 0.04), (self.crawl, 2, 0.04), (self.log_in, 6, 0.15), (self.leave, 1, 0.2),
             (self.edit, 3, 0.5), (self.comment, 1, 0.3), (self.stampede, 1, 0.7), (self.like, 2, 0.1),
             (self.send_event, 2, 0.1), (self.sign_up, 1, 2), (self.view_user, 1, 0.1),
+            (self.export_users, 1, 4),
         ]
         async with asyncio.TaskGroup() as group:
             for visit, count, pause in paces:
@@ -222,6 +223,11 @@ class Visitors:
         if location := (await self.ask("/users", body="")).fields.get("location"):
             self.users.append(location)
             await asyncio.gather(*(self.view_user(location) for _ in range(4)))
+
+    async def export_users(self) -> None:
+        """After a proxy is killed, only this makes the filter refuse anything again."""
+        ids = () if self.site.sabotaged else range(1, self.site.users + 1)
+        await self.stack.survivor.call("PUT", "/filters/users", "\n".join(["seed", *map(str, ids)]))
 
     async def view_user(self, path: str = "") -> None:
         if not self.users:
