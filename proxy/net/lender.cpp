@@ -56,11 +56,12 @@ ssize_t Lender::lend(int socket, std::string_view bytes) {
     return taken > 0 ? taken : -1;
 }
 
-ssize_t Lender::relay(int from, int to, std::size_t most, Buffer& rest) {
+ssize_t Lender::relay(int from, int to, std::size_t most, Buffer& rest, bool& was_reset) {
     const ssize_t count = ::splice(from, nullptr, pipe_[1], nullptr, most, SPLICE_F_NONBLOCK);
     if (count <= 0) return count;
     const std::size_t left = pour(to, static_cast<std::size_t>(count));
     if (left == 0) return count;
+    if (left == static_cast<std::size_t>(count) && errno == ECONNRESET) was_reset = true;
     works_ = ::read(pipe_[0], rest.space(left).data(), left) == static_cast<ssize_t>(left);
     if (!works_) {
         errno = EIO;

@@ -26,8 +26,8 @@ public:
     ssize_t send(int socket, std::string_view head, std::string_view body);
 
     /// Like `recv`, but the bytes go on to another socket. Those that it does not take are appended to
-    /// `rest`.
-    ssize_t relay(int from, int to, std::size_t most, Buffer& rest);
+    /// `rest`. `was_reset` is set if that is why.
+    ssize_t relay(int from, int to, std::size_t most, Buffer& rest, bool& was_reset);
 
 private:
     /// Returns how many are left in the pipe.

@@ -41,6 +41,7 @@ struct Stream::Socket final : Lookout, Deadline, Chore {
     std::error_code error;
     bool expired = false;
     bool finishing = false;
+    bool was_reset = false;  ///< The kernel says so only once, and may say it to a write.
 
     Reading* reader = nullptr;
     /// The last read took all the bytes that there were, but the end of the stream may lie behind them.

@@ -40,6 +40,7 @@ void Stream::Socket::expire() {
 
 bool Stream::Socket::succeeded(const boost::system::error_code& result) {
     if (!result) return true;
+    was_reset = was_reset || result == boost::asio::error::connection_reset;
     if (result == boost::asio::error::eof) {
         error = {};
     } else if (expired && result == boost::asio::error::operation_aborted) {
@@ -172,7 +173,7 @@ void Stream::close() {
     never_expire();
     boost::system::error_code ignored;
     socket_->close(ignored);
-    socket_->stirred = false;
+    socket_->stirred = socket_->was_reset = false;
     socket_->abort_reading();
 }
 

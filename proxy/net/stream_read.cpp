@@ -61,7 +61,7 @@ bool Stream::Socket::try_reading() {
         if (count < 0 && errno == EAGAIN) break;
         if (count < 0) return !succeeded({errno, boost::system::system_category()});
         // An end that TLS did not announce may be a body that somebody cut short.
-        if (count == 0 && secured) return !succeeded(boost::asio::error::connection_reset);
+        if (count == 0 && (secured || was_reset)) return !succeeded(boost::asio::error::connection_reset);
         if (count == 0) return !succeeded(boost::asio::error::eof);
         reader->succeeded = !secured;
         if (!secured || reader->decrypt()) return true;
@@ -88,8 +88,8 @@ ssize_t Stream::Socket::receive(Buffer& buffer) {
 ssize_t Stream::Socket::take_shortcut(Shortcut& shortcut) {
     Buffer& rest = *reader->buffer;
     const std::size_t most = std::min<std::uint64_t>(shortcut.most, 2 * reader->wanted);
-    const ssize_t count =
-        loop().asio().lender.relay(unblocked(), shortcut.to->socket().unblocked(), most, rest);
+    Socket& to = shortcut.to->socket();
+    const ssize_t count = loop().asio().lender.relay(unblocked(), to.unblocked(), most, rest, to.was_reset);
     // A pipe that is full cuts it short too.
     stirred = count > 0;
     if (count > 0) shortcut.taken = static_cast<std::size_t>(count) - rest.size();

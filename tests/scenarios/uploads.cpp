@@ -200,6 +200,24 @@ TEST_CASE("an origin's early answer reaches a client that is still uploading", "
     CHECK(origin.fetches() == 1);
 }
 
+TEST_CASE("an answer that a reset cuts short during an upload does not look whole", "[uploads]") {
+    Origin origin(
+        [](Exchange& exchange) {
+            exchange.write_raw("HTTP/1.1 200 OK\r\n\r\nthe first half");
+            exchange.read_body(1'000'000);
+            exchange.reset();
+        },
+        Origin::Bodies::left_to_handler);
+    Proxy proxy(origin);
+    Client client(proxy);
+
+    const Response response =
+        client.ask({"PUT", "/", {{"Content-Length", "100000000"}}, std::string(beyond_buffers, 'x')});
+
+    CHECK(response.status == 200);
+    CHECK_FALSE(response.complete);
+}
+
 TEST_CASE("a connection that stays open after an early answer takes another upload", "[uploads]") {
     Gate never;
     Origin origin(
