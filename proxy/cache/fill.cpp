@@ -1,5 +1,7 @@
 #include "cache/fill.hpp"
 
+#include <array>
+
 #include <fmt/core.h>
 
 #include "cache/compression.hpp"
@@ -13,6 +15,15 @@
 #include "policy/vary.hpp"
 
 namespace levee::cache {
+namespace {
+
+/// Rather than about the origin's state, or about how one client asked.
+bool is_about_page(int status) {
+    constexpr std::array about_request{400, 406, 408, 413, 414, 429, 431};
+    return status < 500 && std::ranges::count(about_request, status) == 0;
+}
+
+}  // namespace
 
 using origin::Failure;
 using policy::Storability;
@@ -210,7 +221,7 @@ Task<> Fill::end_unstorable(Storability storability, int status) {
 
     // The origin has answered, so the expired entry must not stand in for it again.
     if (known_ && Judge(worker_, inquiry_)(*known_) != Verdict::fresh && inquiry_.anonymous() &&
-        status < 500 && status != 429) {
+        is_about_page(status)) {
         std::vector<std::string> keys{inquiry_.key};
         co_await invalidate(worker_, std::move(keys));
     }

@@ -184,6 +184,18 @@ TEST_CASE("stale stands in for a fill that the origin limit turns away", "[stale
     origin.release();
 }
 
+TEST_CASE("one client's bad request does not cost the others their stale page", "[stale]") {
+    const int refusal = GENERATE(400, 431);
+    Origin origin(in_turn({long_expired("stale-if-error=1000"), {.status = refusal}}));
+    Proxy proxy(origin);
+    proxy.get("/");
+    REQUIRE(proxy.get("/").status == refusal);
+
+    origin.stop();
+
+    CHECK(proxy.get("/").body == "old");
+}
+
 TEST_CASE("a page that the origin has withdrawn does not come back when the origin dies", "[stale]") {
     const Response withdrawal = GENERATE(Response{.status = 404}, marked("private", "login"));
     Origin origin(in_turn({long_expired("stale-if-error=1000"), withdrawal}));
