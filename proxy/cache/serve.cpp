@@ -140,7 +140,7 @@ void report(Worker& worker, std::string& head, const Status& status) {
 
 Selection select(const Exchange& exchange, const Entry& entry, std::optional<std::uint64_t> size, Time now) {
     const policy::Inquiry& inquiry = exchange.inquiry;
-    if (!inquiry.conditional && !inquiry.ranged) return {};
+    if (!inquiry.conditional && !inquiry.ranged) return {};  // Without expanding the head.
     return policy::select(inquiry, entry.shown(exchange.worker.head), size, now);
 }
 

@@ -339,8 +339,12 @@ Flaw parse_request(std::string_view head, Request& request) {
 
 Flaw parse_response(std::span<char> head, bool answers_head_request, Response& response) {
     unfold(head);
+    const auto parse = [&] {
+        return ResponseParser(response).parse({head.data(), head.size()}, answers_head_request);
+    };
+    if (const Flaw flaw = parse(); flaw != Flaw::bad_field) return flaw;
     close_up_colons(head);
-    return ResponseParser(response).parse({head.data(), head.size()}, answers_head_request);
+    return parse();
 }
 
 }  // namespace levee::http

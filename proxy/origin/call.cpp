@@ -14,8 +14,8 @@ constexpr int max_interim_heads = 100;
 
 /// No other request may follow such a one, even if the origin would let it (RFC 9112, 9.6).
 bool says_close(std::string_view request) {
-    return request.substr(0, request.find("\r\n\r\n")).find("\r\nConnection: close") !=
-           std::string_view::npos;
+    const std::size_t at = request.find("Connection: close");
+    return at != std::string_view::npos && at < request.find("\r\n\r\n");
 }
 
 }  // namespace

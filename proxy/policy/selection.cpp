@@ -88,7 +88,6 @@ int write_unsatisfiable(std::string& out, std::string_view shown, const Selectio
 
 Selection select(const Inquiry& inquiry, std::string_view shown, std::optional<std::uint64_t> size,
                  Time now) {
-    if (!inquiry.conditional && !inquiry.ranged) return {};
     const http::Fields& request = inquiry.request.fields;
     const int status = http::status_in(shown);
     if (inquiry.conditional && status / 100 == 2 && client_has(request, shown, now))
