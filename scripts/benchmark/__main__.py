@@ -7,23 +7,21 @@ import json
 import os
 import resource
 import shutil
-import signal
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .chart import MAIN_ROWS, chart
+from .command_line import build_levee, positive
 from .contenders import Contender, Levee
-from .lab import LOAD_CPU, SERVER_CPU, Void
+from .lab import LOAD_CPU, SERVER_CPU, Void, cancel_on_signals
 from .peers import PEERS
 from .report import markdown, table
 from .row import Plan, Result
 from .rows import GROUPS, ROWS
 from .targets import verdicts
 
-ROOT = Path(__file__).resolve().parents[2]
 CONTENDERS = [Levee.name, *(peer.name for peer in PEERS)]
 
 
@@ -34,12 +32,6 @@ def some_of(known: Iterable[str]) -> Callable[[str], list[str]]:
             raise argparse.ArgumentTypeError(f"expected some of {','.join(known)}")
         return names
     return parse
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("expected 1 or more")
-    return int(text)
 
 
 def row_names(text: str) -> list[str]:
@@ -83,19 +75,8 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def build_levee() -> Path:
-    if subprocess.run([ROOT / "scripts" / "build"], stdout=sys.stderr).returncode != 0:
-        sys.exit("Levee did not build.")
-    return ROOT / "build" / "levee"
-
-
 async def measure(options: argparse.Namespace, plan: Plan) -> int:
-    # Cancelling unwinds every Lab, so that no server is left behind.
-    task = asyncio.current_task()
-    assert task
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-
+    cancel_on_signals()
     results, rows = dict[str, Result](), {}
     for name in options.rows:
         profile = options.profile

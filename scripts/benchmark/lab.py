@@ -120,6 +120,14 @@ class Process:
         self.popen.wait()
 
 
+def cancel_on_signals() -> None:
+    """Cancelling the current task unwinds its Labs, so that no server is left behind."""
+    task = asyncio.current_task()
+    assert task
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+
+
 class Lab(contextlib.ExitStack):
     def folder(self, name: str, in_memory: bool = False) -> Path:
         """In memory only if there is room for a million files."""

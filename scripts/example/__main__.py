@@ -2,13 +2,12 @@
 
 import argparse
 import asyncio
-import signal
 import sys
 from pathlib import Path
 
-from benchmark.__main__ import build_levee
+from benchmark.command_line import build_levee
 from benchmark.contenders import Ports
-from benchmark.lab import FAILURES, LOOPBACK, Lab, free_port
+from benchmark.lab import FAILURES, LOOPBACK, Lab, cancel_on_signals, free_port
 
 from .stack import start_site
 
@@ -25,12 +24,7 @@ Levee is listening on {url}. Try:
 
 
 async def serve(levee: Path, ports: Ports) -> None:
-    # Cancelling unwinds the Lab, so that no server is left behind.
-    task = asyncio.current_task()
-    assert task
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-
+    cancel_on_signals()
     with Lab() as lab:
         site = await start_site(lab)
         proxy = await site.start_proxy(lab, levee, ports)

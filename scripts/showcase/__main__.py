@@ -2,23 +2,17 @@
 
 import argparse
 import asyncio
-import signal
 import sys
 from pathlib import Path
 
-from benchmark.__main__ import build_levee, positive
-from benchmark.lab import FAILURES, Lab
+from benchmark.command_line import build_levee, positive
+from benchmark.lab import FAILURES, Lab, cancel_on_signals
 
 from .story import play
 
 
 async def show(levee: Path, seconds: int) -> None:
-    # Cancelling unwinds the Lab, so that no server is left behind.
-    task = asyncio.current_task()
-    assert task
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-
+    cancel_on_signals()
     with Lab() as lab:
         await play(lab, levee, seconds)
         print("\nThe traffic goes on, for the dashboard. Ctrl-C stops everything.", flush=True)
