@@ -14,8 +14,15 @@ from .redis import Node
 # Levee answers this itself. The peers pass it to the origin, which answers it too.
 HEALTH = "/.levee/health"
 PREFIX = "/item/"
-ROUTES = [*(f"/section{index}/" for index in range(199)), PREFIX]  # Each names itself in X-Route.
 IDLE_CONNECTIONS = 10_000
+
+
+def route_paths(count: int) -> list[str]:
+    """Each names itself in X-Route. The load asks for the last."""
+    return [*(f"/section{index}/" for index in range(count - 1)), PREFIX]
+
+
+ROUTES = route_paths(200)
 
 
 class Need(enum.Flag):
@@ -51,6 +58,7 @@ class Setup:
     needs: Need = Need.NOTHING
     storage: int | None = None  # Bytes of cache.
     workers: int | None = None
+    routes: Sequence[str] = tuple(ROUTES)  # Only Levee takes others.
 
     def worker_count(self) -> int | None:
         return self.workers if self.cpu is None else 1
@@ -127,7 +135,7 @@ class Levee(Contender):
             config["purge"] = {"allow": LOOPBACK}
         if Need.ROUTES in setup.needs:
             config["routes"] = [
-                {"path": path + "*", "response_headers": {"set": {"X-Route": path}}} for path in ROUTES
+                {"path": path + "*", "response_headers": {"set": {"X-Route": path}}} for path in setup.routes
             ]
         if setup.certificate:
             config["tls"] = {"listen": f"{LOOPBACK}:{ports.secure}", "certificate": str(setup.certificate)}

@@ -10,12 +10,12 @@ from .lab import LOOPBACK, Lab, Void
 BATCH = 50  # Fewer than the load has, so that the proxy needs no new threads or buffers for them.
 
 
-async def park_idlers(lab: Lab, proxy: Proxy, size: int) -> float:
+async def park_idlers(lab: Lab, proxy: Proxy, size: int, count: int = IDLE_CONNECTIONS) -> float:
     """Returns the resident bytes that each costs the proxy."""
     before = proxy.process.resident_bytes()
     with Lab() as opened:
         clients: list[socket.socket] = []
-        while len(clients) < IDLE_CONNECTIONS:
+        while len(clients) < count:
             for _ in range(BATCH):
                 clients.append(opened.enter_context(socket.create_connection((LOOPBACK, proxy.port), 10)))
                 clients[-1].sendall(request(f"{PREFIX}0"))
@@ -25,7 +25,7 @@ async def park_idlers(lab: Lab, proxy: Proxy, size: int) -> float:
         # A process holds them, as this one may not have enough files for those of every contender.
         lab.spawn(["sleep", "1d"], lab.folder("idlers"), None, [client.fileno() for client in clients])
     await asyncio.sleep(0.2)
-    return (proxy.process.resident_bytes() - before) / IDLE_CONNECTIONS
+    return (proxy.process.resident_bytes() - before) / count
 
 
 def read_answer(client: socket.socket, size: int) -> None:
@@ -36,6 +36,6 @@ def read_answer(client: socket.socket, size: int) -> None:
         raise Void(f"a connection that was to idle got {answer[:40]!r}")
 
 
-def check_idlers(proxy: Proxy) -> None:
-    if (files := proxy.process.open_files()) < IDLE_CONNECTIONS:
+def check_idlers(proxy: Proxy, count: int = IDLE_CONNECTIONS) -> None:
+    if (files := proxy.process.open_files()) < count:
         raise Void(f"it closed idle connections, and has {files} files open")

@@ -53,6 +53,7 @@ class FastOrigin:
     upload: int = 0  # The size that it takes a request's body to have, at any path.
     texts: Sequence[int] = ()  # Sizes of the uncompressed pages at /text/...?size=SIZE.
     blobs: Sequence[int] = ()  # Likewise of random bytes, at /blob/...?size=SIZE.
+    tags: int = 0  # On each response, all its own: PATH-0, PATH-1 and so on.
 
     async def start(self, lab: Lab, cpu: int | None = None) -> None:
         folder = lab.folder("origin")
@@ -65,6 +66,7 @@ class FastOrigin:
             (folder / name).chmod(0o644)
             os.utime(folder / name, (MODIFIED, MODIFIED))
         variants = "add_header Vary Accept-Encoding,Referer; add_header X-Referer $http_referer;"
+        tags = " ".join(f"$request_uri-{index}" for index in range(self.tags))
         uploads = f"""
             client_body_buffer_size 1m;
             location {PREFIX} {{ content_by_lua_block {{
@@ -77,6 +79,7 @@ class FastOrigin:
                 listen {LOOPBACK}:{self.port};
                 root {folder};
                 add_header Cache-Control "{self.cache_control}";
+                add_header Surrogate-Key "{tags}";
                 {variants if self.vary else ""}
                 {"default_type text/html; gzip_static on; gzip_proxied any;" if self.text else ""}
                 {"gzip_vary on;" if self.text else ""}

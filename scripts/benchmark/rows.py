@@ -12,6 +12,7 @@ from .purges import hot_purge, purge_latency, records, sweep
 from .resharding import reshard, slot_move, upkeep
 from .row import LeveeRow, PeerRow, Row
 from .tail import tail
+from .tenfold import Tenfold
 from .workloads import WORKLOADS
 
 FLEET: dict[str, Row] = {
@@ -49,6 +50,7 @@ GROUPS: dict[str, dict[str, Row]] = {
     "latency": {
         "tail": PeerRow("2,000 hits a second beside other work", tail, ["nginx", "varnish", "haproxy"]),
     },
+    "growth": {"tenfold": Tenfold()},
     "fleet": FLEET,
 }
 ROWS = {name: row for group in GROUPS.values() for name, row in group.items()}

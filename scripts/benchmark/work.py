@@ -47,6 +47,7 @@ class Work:
     status: int = 200
     answer_size: int | None = None  # Once decoded, if it is not the whole body.
     coded: bool = False
+    tags: int = 0
 
     def kind(self) -> object:
         """Equal for rows that move their bytes alike, and so want the same tuning."""
@@ -56,7 +57,7 @@ class Work:
     async def start_origin(self, lab: Lab) -> Origin:
         origin = FastOrigin(
             self.size, self.cache_control if self.cacheable else "no-store", text=self.coded,
-            vary=len(self.variants) > 1, upload=self.upload)
+            vary=len(self.variants) > 1, upload=self.upload, tags=self.tags)
         await origin.start(lab, LOAD_CPU)
         return origin
 
