@@ -1,7 +1,7 @@
 #include "cli/proxy.hpp"
 
 #include <csignal>
-#include <set>
+#include <map>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -95,11 +95,10 @@ private:
     /// Starts looking after the filters and origins that are new.
     void follow_site() {
         cache_.filters.enrol(control_.base(), site_->config.routes);
+        for (auto& [_, in_use] : checked_origins_) in_use = false;
         for (origin::Origin* origin : cache_.origins_of(site_->config)) {
-            if (!checked_origins_.insert(origin).second) continue;
-            start_health_checks(loop_, *origin, [this, origin] {
-                return std::ranges::count(cache_.origins_of(site_->config), origin) > 0;
-            });
+            const auto [place, is_new] = checked_origins_.insert_or_assign(origin, true);
+            if (is_new) start_health_checks(loop_, *origin, [&in_use = place->second] { return in_use; });
         }
     }
 
@@ -213,7 +212,7 @@ private:
     admin::Api api_;
     std::atomic<std::size_t> admin_connections_ = 0;
     server::Server admin_;
-    std::set<const origin::Origin*> checked_origins_;
+    std::map<const origin::Origin*, bool> checked_origins_;  ///< And whether a route still uses each.
 };
 
 }  // namespace

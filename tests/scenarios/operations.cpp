@@ -224,6 +224,28 @@ TEST_CASE("a server that fails its health check gets no requests until it passes
     CHECK(get_each(proxy, numbered("/again", 10)).bodies() == Tally{{"sick", 5}, {"well", 5}});
 }
 
+TEST_CASE("health checks follow the origins through reloads", "[origins]") {
+    Origin first(cacheable());
+    Origin second(cacheable());
+    const auto checked = [](const Origin& origin) {
+        return "{urls: '" + origin.url() + "', health_check: {path: /up, every: 10ms, timeout: 20s}}";
+    };
+    File file(first);
+    file.write(checked(first), "");
+    Proxy proxy(file.flags());
+    REQUIRE(eventually([&] { return first.fetches() > 0; }));
+
+    file.write(checked(second), "");
+    REQUIRE(reload(proxy).status == 200);
+    const std::size_t before = first.fetches();
+    REQUIRE(eventually([&] { return second.fetches() > 10; }));
+    CHECK(first.fetches() <= before + 1);  // One may have been under way.
+
+    file.write(checked(first), "");
+    REQUIRE(reload(proxy).status == 200);
+    CHECK(eventually([&] { return first.fetches() > before + 1; }));
+}
+
 TEST_CASE("the access log has a JSON line for each request, whatever the client wrote", "[access_log]") {
     const Scratch folder;
     const std::string path = folder.path() + "/log";
