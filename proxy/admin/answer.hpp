@@ -16,4 +16,7 @@ struct Answer {
 Answer json_answer(const boost::json::object& object, int status = 200);
 Answer error_answer(int status, std::string_view message);
 
+/// Text as JSON can carry it: with the bytes beyond ASCII percent-encoded.
+std::string printable(std::string_view text);
+
 }  // namespace levee::admin

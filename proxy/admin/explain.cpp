@@ -3,13 +3,15 @@
 #include <boost/json/value.hpp>
 #include <fmt/core.h>
 
-#include "admin/reports.hpp"
+#include "admin/hot_keys.hpp"
+#include "cache/existence.hpp"
 #include "cache/judge.hpp"
 #include "cache/parts.hpp"
 #include "http/url.hpp"
 #include "net/clock.hpp"
 #include "policy/forwarding.hpp"
 #include "policy/vary.hpp"
+#include "writes/accept.hpp"
 
 namespace levee::admin {
 namespace {
@@ -61,6 +63,7 @@ public:
     }
 
     Task<> investigate() {
+        if (is_own_answer()) co_return;
         if (inquiry_.bypass != policy::Bypass::none) {
             conclude(false, name_of(inquiry_.bypass), describe(inquiry_.bypass));
             co_return;
@@ -77,6 +80,23 @@ private:
         report["cacheable"] = cacheable;
         report["reason"] = reason;
         report["why"] = why;
+    }
+
+    /// What `server::Front` answers without the origin.
+    bool is_own_answer() {
+        const std::string_view path = inquiry_.request.path();
+        if (path == worker_.config->health_path) {
+            conclude(false, "health_path", "The proxy answers its health check itself.");
+        } else if (writes::is_internal(*worker_.config, path)) {
+            conclude(false, "internal_path", "It is a flush_to or batch_to path, so clients get 403.");
+        } else if (cache::asks_for_absent_id(worker_, inquiry_)) {
+            look_in_memory();
+            if (!report.contains("cacheable"))
+                conclude(false, "absent_id", "The route's filter lacks this id, so clients get 404.");
+        } else if (writes::is_buffered(inquiry_)) {
+            conclude(false, "counter", "The proxy answers with the route's counter.");
+        }
+        return report.contains("cacheable");
     }
 
     void note(cache::Tier tier, const store::Entry* entry) {

@@ -3,7 +3,6 @@
 #include <boost/json/value.hpp>
 #include <fmt/core.h>
 
-#include "admin/reports.hpp"
 #include "net/clock.hpp"
 
 namespace levee::admin {

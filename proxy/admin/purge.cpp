@@ -3,7 +3,6 @@
 #include <boost/json/value.hpp>
 #include <fmt/core.h>
 
-#include "admin/reports.hpp"
 #include "cache/purge.hpp"
 
 namespace levee::admin {

@@ -2,8 +2,6 @@
 
 #include <boost/json/value.hpp>
 
-#include "admin/reports.hpp"
-
 namespace levee::admin {
 namespace {
 

@@ -6,7 +6,6 @@
 #include <boost/json/value.hpp>
 #include <fmt/core.h>
 
-#include "admin/reports.hpp"
 #include "config/load.hpp"
 
 namespace levee::admin {

@@ -1,6 +1,7 @@
 #include "kit/caching.hpp"
 #include "kit/json.hpp"
 #include "kit/scenario.hpp"
+#include "kit/writes.hpp"
 
 using namespace kit;
 
@@ -59,6 +60,23 @@ TEST_CASE("explain gives the reason that Cache-Status gives", "[explain]") {
     }
     origin.stop();
     CHECK(text(explain(proxy, {"/"}).at("reason")) == "origin_unreachable");
+}
+
+TEST_CASE("explain does not ask the origin for what the proxy answers itself", "[explain]") {
+    Origin origin(cacheable());
+    Redis redis(durable());
+    Proxy proxy(origin, writing_to({redis.node()},
+                                   "{path: /likes, counter: {flush_to: /flush}}, "
+                                   "{path: '/users/{id}', exists_in: users}"));
+    REQUIRE(proxy.admin().ask({.method = "PUT", .target = "/filters/users", .body = "1"}).status == 200);
+    REQUIRE(eventually([&] { return proxy.metric(labelled("levee_filter_ready", "filter", "users")) == 1; }));
+
+    CHECK(text(explain(proxy, {"/.levee/health"}).at("reason")) == "health_path");
+    CHECK(text(explain(proxy, {"/likes"}).at("reason")) == "counter");
+    CHECK(text(explain(proxy, {"/flush"}).at("reason")) == proxy.get("/flush").detail());
+    CHECK(text(explain(proxy, {"/users/2"}).at("reason")) == proxy.get("/users/2").detail());
+    CHECK(origin.fetches() == 0);
+    CHECK(explain(proxy, {"/users/1"}).at("cacheable").as_bool());
 }
 
 TEST_CASE("explain takes headers into account, says what to do, and stores nothing", "[explain]") {

@@ -1,6 +1,4 @@
-#include "admin/reports.hpp"
-
-#include <cmath>
+#include "admin/health.hpp"
 
 #include <boost/json/value.hpp>
 #include <fmt/core.h>
@@ -90,40 +88,10 @@ json::object health(const Context& context) {
     return report;
 }
 
-json::object hot_keys(const cache::Cache& cache) {
-    const auto layout = cache.topology.layout();
-    json::array keys;
-    for (const store::HotKey& key : cache.hot_keys.list(store::HotKeys::Clock::now())) {
-        keys.push_back({{"url", printable(key.url)},
-                        {"rate", std::llround(key.rate)},
-                        {"nodes", nodes_of(*layout, key.position, true)}});
-    }
-    return {{"keys", std::move(keys)}};
-}
-
 }  // namespace
-
-std::string printable(std::string_view text) {
-    std::string plain;
-    for (const char c : text)
-        plain +=
-            c >= ' ' && c <= '~' ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    return plain;
-}
-
-json::array nodes_of(const store::Layout& layout, ring::Position position, bool hot) {
-    json::array names;
-    for (const store::Holder& holder : layout.writers(position, hot))
-        names.emplace_back(holder.node->config.name);
-    return names;
-}
 
 Task<Answer> get_health(Call& call) {
     co_return json_answer(health(call.context));
-}
-
-Task<Answer> get_hot_keys(Call& call) {
-    co_return json_answer(hot_keys(call.context.worker.cache));
 }
 
 }  // namespace levee::admin
