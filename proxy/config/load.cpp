@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include <fmt/core.h>
+
 #include "config/addresses.hpp"
 #include "config/characters.hpp"
 #include "config/document.hpp"
@@ -100,6 +102,11 @@ void check_listeners(const Draft& draft, const Flags& flags, const Value& file) 
         (listen.is_nothing() ? admin : listen)
             .refuse("an address of its own", "listen and admin.listen are both " + draft.listen.text());
     }
+    const std::optional<Address>& secure = draft.tls.listen;
+    if (secure && secure->port != 0 && (secure == draft.listen || secure == draft.admin.listen)) {
+        file.at("tls").fail(fmt::format("expected an address of its own, got {}, which is {} too",
+                                        secure->text(), secure == draft.listen ? "listen" : "admin.listen"));
+    }
 }
 
 void check_cluster(const Draft& draft, const Value& file) {
@@ -131,7 +138,7 @@ void note_write_routes(Draft& draft) {
         if (draft.writes.nodes.empty())
             draft.listed_routes[index].fail("expected writes.nodes to keep this route's writes, got none");
         if (rules.counter) check_counter(draft, index);
-        const std::string& path = rules.counter ? rules.counter->flush_to : rules.queue->batch_to;
+        const std::string path = internal_path_of(rules);
         if (!path.empty()) draft.internal_paths.push_back(path);
     }
 }

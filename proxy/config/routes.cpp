@@ -74,9 +74,7 @@ void check_writes(const WrittenRoute& route, const Value& value) {
         value.at("counter").fail("expected flush_to, the path that takes the counts");
     if (!route.authorize.empty() && !route.buffers())
         value.at("authorize").fail("expected a counter or a queue for it to guard, got neither");
-    const std::string internal = route.counter ? route.counter->flush_to
-                                 : route.queue ? route.queue->batch_to
-                                               : "";
+    const std::string internal = internal_path_of(route);
     for (const std::string& path : route.paths) {
         if (!internal.empty() && (path + '/').starts_with(internal + '/')) {
             value.fail(

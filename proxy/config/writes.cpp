@@ -84,4 +84,9 @@ Section<WriteRules> write_rules_section() {
     };
 }
 
+std::string internal_path_of(const WriteRules& rules) {
+    if (rules.counter) return rules.counter->flush_to;
+    return rules.queue ? rules.queue->batch_to : "";
+}
+
 }  // namespace levee::config

@@ -11,4 +11,7 @@ Section<Filters> filters_section();
 /// What a route may hold.
 Section<policy::WriteRules> write_rules_section();
 
+/// The route's `flush_to` or `batch_to`, or nothing.
+std::string internal_path_of(const policy::WriteRules& rules);
+
 }  // namespace levee::config

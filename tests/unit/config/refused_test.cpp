@@ -94,6 +94,8 @@ TEST_CASE("ill-formed addresses") {
         {"admin:\n  listen: 0.0.0.0:9000", "2: admin.listen", "admin.token"},
         {"admin:\n  listen: '[::]:9000'\n  token: ${LEVEE_TEST_UNSET:-}", "2: admin.listen", "admin.token"},
         {"admin:\n  listen: 8080", "2: admin.listen", "both 127.0.0.1:8080"},
+        {"listen: 8443\ntls: {certificate: a}", "2: tls", "got 127.0.0.1:8443, which is listen too"},
+        {"tls: {certificate: a, listen: 8081}", "1: tls", "which is admin.listen too"},
         {"origin:\n- a:1\n- ftp://b", "3: origin[1]", "a URL such as"},
         {"origin: http://a/blog", "1: origin", "a path is not supported"},
         {"origin: unix:app.sock", "1: origin", "its path is absolute"},
