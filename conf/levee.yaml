@@ -27,5 +27,5 @@ cache:
 routes:
   - path: /admin/*                # also /admin, but not /administrator
     bypass: true
-  - extension: [css, js, woff2]
-    ignore_cookies: all           # only for files that every visitor may see
+  # - extension: [css, js, woff2]
+  #   ignore_cookies: all         # the origin then gets no cookies, so only for files that everyone may see
