@@ -85,16 +85,18 @@ class Lab(contextlib.ExitStack):
         self.callback(expect_clean_exit, self.levee)
         return self.levee.logged_port()
 
+    def reserve_port(self):
+        """It is kept from other tests, yet a server that sets SO_REUSEADDR can have it."""
+        reservation = self.enter_context(socket.socket())
+        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reservation.bind((LOOPBACK, 0))
+        return reservation.getsockname()[1]
+
     def start_redis(self, *settings):
         """Returns the process and its URL."""
-        with socket.socket() as reservation:
-            # It keeps the port from other tests, yet lets Redis share it.
-            reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            reservation.bind((LOOPBACK, 0))
-            port = reservation.getsockname()[1]
-            redis = self.start(
-                ["redis-server", "--bind", LOOPBACK, "--port", str(port), "--save", "", *settings])
-            redis.until(lambda: "Ready to accept" in redis.log())
+        port = self.reserve_port()
+        redis = self.start(["redis-server", "--bind", LOOPBACK, "--port", str(port), "--save", "", *settings])
+        redis.until(lambda: "Ready to accept" in redis.log())
         return redis, f"redis://{LOOPBACK}:{port}"
 
 

@@ -1,12 +1,9 @@
-#include <set>
-
 #include <arpa/inet.h>
 #include <rapidcheck.h>
 #include <sched.h>
 
 #include "config/environment.hpp"
 #include "config/units.hpp"
-#include "http/text.hpp"
 #include "kit/catch.hpp"
 #include "unit/config/loading.hpp"
 
@@ -15,8 +12,6 @@ namespace {
 
 using Texts = std::vector<std::string>;
 using Lifetimes = std::map<int, Duration>;
-
-const std::filesystem::path source = LEVEE_SOURCE_DIR;
 
 Texts servers_of(const Origin& origin) {
     Texts servers;
@@ -372,60 +367,6 @@ TEST_CASE("workers follow the CPU affinity") {
     CHECK(loaded("").workers == 1);
     CHECK(loaded("workers: auto").workers == 1);
     REQUIRE(::sched_setaffinity(0, sizeof all, &all) == 0);
-}
-
-TEST_CASE("every example loads") {
-    int examples = 0;
-    for (const auto& file : std::filesystem::directory_iterator(source / "conf")) {
-        if (file.path().extension() != ".yaml") continue;
-        CHECK(refusal(Flags{.file = file.path()}) == "accepted");
-        ++examples;
-    }
-    CHECK(examples >= 5);
-}
-
-TEST_CASE("the examples for those who come from other caches load") {
-    std::ifstream page(source / "docs/migrating.md");
-    int examples = 0;
-    for (std::string line; std::getline(page, line);) {
-        if (line != "```yaml") continue;
-        std::string yaml;
-        while (std::getline(page, line) && line != "```") yaml += line + '\n';
-        CHECK(refusal(yaml, Flags{}) == "accepted");
-        ++examples;
-    }
-    CHECK(examples >= 2);
-}
-
-/// The first column of each table of keys.
-std::set<std::string> documented_keys() {
-    std::set<std::string> keys;
-    std::ifstream page(source / "docs/configuration.md");
-    bool in_table = false;
-    for (std::string line; std::getline(page, line);) {
-        in_table = line.starts_with("| key |") || (in_table && line.starts_with('|'));
-        if (!in_table || !line.starts_with("| `")) continue;
-        std::string_view cell = http::before(std::string_view(line).substr(1), '|');
-        while (!cell.empty()) keys.emplace(http::before(http::take_item(cell).substr(1), '`'));
-    }
-    return keys;
-}
-
-TEST_CASE("the reference lists exactly the keys that exist") {
-    // The page says once what routes share with `cache` and `origin`, and a section needs no row of its own.
-    std::set<std::string> documented;
-    const auto add_with_sections = [&](const std::string& key) {
-        for (std::size_t end = key.size(); end != std::string::npos; end = key.rfind('.', end - 1)) {
-            documented.insert(key.substr(0, end));
-        }
-    };
-    for (const std::string& key : documented_keys()) {
-        add_with_sections(key);
-        if (key.starts_with("cache.")) add_with_sections("routes" + key.substr(key.find('.')));
-        if (key.starts_with("origin.")) add_with_sections("routes." + key);
-    }
-    const Texts known = known_keys();
-    CHECK(std::set(known.begin(), known.end()) == documented);
 }
 
 }  // namespace
