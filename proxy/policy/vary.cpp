@@ -5,6 +5,10 @@
 #include <span>
 #include <vector>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/sha.h>
+
 #include "policy/cookies.hpp"
 #include "policy/credentials.hpp"
 #include "policy/request_fields.hpp"
@@ -61,6 +65,20 @@ void append_lines(std::string& out, std::string_view name, const http::Fields& f
     }
 }
 
+bool carries_secrets(std::string_view name) {
+    return name == "cookie" || (suggests_credential(name) && role_of(name) != Role::ordinary);
+}
+
+/// A variant is stored with its entry, and whoever reads Redis must not learn how to log in. Clients choose
+/// these values, so the hash has to resist collisions.
+void conceal(std::string& variant, std::size_t from) {
+    std::array<std::uint64_t, SHA256_DIGEST_LENGTH / sizeof(std::uint64_t)> digest{};
+    SHA256(reinterpret_cast<const unsigned char*>(&variant[from]), variant.size() - from,
+           reinterpret_cast<unsigned char*>(digest.data()));
+    variant.resize(from);
+    fmt::format_to(std::back_inserter(variant), "{:016x}", fmt::join(digest, ""));
+}
+
 }  // namespace
 
 std::string vary_of(const http::Response& response) {
@@ -86,15 +104,21 @@ bool varies_on_anything(const http::Response& response) {
 
 void make_variant(std::string& variant, std::string_view vary, const Inquiry& inquiry) {
     variant = inquiry.route_variant;
+    const Rules& rules = inquiry.route->rules;
+    if (!variant.empty() &&
+        (!rules.key_cookies.empty() || std::ranges::any_of(rules.key_headers, carries_secrets)))
+        conceal(variant, 0);
     while (!vary.empty()) {
         const std::string_view name = http::take_until(vary, ',');
         // No value can hold a carriage return, so none can pose as the start of the next.
         variant.append("\r").append(name).append(":");
+        const std::size_t start = variant.size();
         if (name == "cookie") {
-            append_shared_cookies(variant, inquiry.request.fields, inquiry.route->rules);
+            append_shared_cookies(variant, inquiry.request.fields, rules);
         } else {
             append_lines(variant, name, inquiry.request.fields);
         }
+        if (variant.size() > start && carries_secrets(name)) conceal(variant, start);
     }
 }
 

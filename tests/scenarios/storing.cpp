@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kit/caching.hpp"
 #include "kit/scenario.hpp"
 
 using namespace kit;
@@ -137,6 +138,31 @@ TEST_CASE("each variant is stored beside the others in both tiers", "[storing]")
     }
     CHECK(origin.fetches() == 3);
     CHECK(redis.entries().size() == 1);
+}
+
+TEST_CASE("credentials select a variant without being stored", "[storing][leaks]") {
+    const auto [name, vary, settings] = GENERATE(table<std::string, std::string, std::string>({
+        {"Cookie", "Cookie", ""},
+        {"Authorization", "Authorization", ""},
+        {"X-Api-Key", "X-Api-Key", ""},
+        {"Cookie", "X-Other", "cache: {key_cookies: [s]}"},
+        {"Authorization", "X-Other", "cache: {key_headers: [Authorization]}"},
+    }));
+    CAPTURE(name, settings);
+    Origin origin(in_turn({marked("public, max-age=100", "first").with("Vary", vary),
+                           marked("public, max-age=100", "second").with("Vary", vary)}));
+    Redis redis;
+    Proxy proxy(origin, {redis.node()}, settings);
+
+    for (int round = 0; round < 2; ++round) {
+        CHECK(proxy.get("/", {{name, "s=hunter2"}}).body == "first");
+        CHECK(proxy.get("/", {{name, "s=hunter3"}}).body == "second");
+    }
+
+    CHECK(origin.fetches() == 2);
+    redis.await_entries(1);
+    for (const Reply& item : redis.command({"HGETALL", redis.entries().at(0)}).items)
+        CHECK(item.text.find("hunter") == std::string::npos);
 }
 
 TEST_CASE("bodies of every size are the same as a miss, a memory hit and a Redis hit", "[storing]") {
