@@ -1,6 +1,7 @@
 #include "cache/cache.hpp"
 
 #include <ranges>
+#include <unordered_set>
 
 #include <fmt/core.h>
 
@@ -42,8 +43,9 @@ void Cache::enrol_origins(config::Config& config) {
 
 std::vector<origin::Origin*> Cache::origins_of(const config::Config& config) const {
     std::vector<origin::Origin*> used;
+    std::unordered_set<std::size_t> seen;
     for (const policy::Route& route : config.routes | std::views::reverse) {
-        if (std::ranges::count(used, &origins[route.origin]) == 0) used.push_back(&origins[route.origin]);
+        if (seen.insert(route.origin).second) used.push_back(&origins[route.origin]);
     }
     return used;
 }

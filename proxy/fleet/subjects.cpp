@@ -1,6 +1,8 @@
 #include "fleet/subjects.hpp"
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -27,24 +29,35 @@ std::optional<Place> read_place(std::string_view text) {
     return place;
 }
 
-void add_url(const Place& place, const policy::Routes& routes, Purge& purge) {
-    const auto normal_by = [&](const policy::Route& route) {
+using Spellings = std::vector<const policy::Rules*>;
+
+/// The different ways in which routes for particular hosts write a query. There are few, however many routes.
+Spellings spellings_by_host(const policy::Routes& routes) {
+    Spellings spellings;
+    std::set<std::tuple<bool, const std::vector<std::string>&>> seen;
+    for (const policy::Route& route : routes) {
+        if (!route.hosts.empty() && seen.emplace(route.rules.sort_query, route.rules.ignore_query).second)
+            spellings.push_back(&route.rules);
+    }
+    return spellings;
+}
+
+void add_url(const Place& place, const policy::Routes& routes, const Spellings& spellings, Purge& purge) {
+    const auto normal_by = [&](const policy::Rules& rules) {
         std::string normal = place.host;
-        policy::append_normal_target(normal, place.target, route.rules);
+        policy::append_normal_target(normal, place.target, rules);
         return normal;
     };
     const std::string_view path = http::before(place.target, '?');
-    const std::string normal = normal_by(*policy::find_route(routes, place.host, path).route);
-    purge.subjects.push_back(Subject::url(normal));
-    if (!place.host.empty()) {
-        purge.keys.push_back("http://" + normal);
-        return;
+    std::set<std::string> forms{normal_by(policy::find_route(routes, place.host, path).route->rules)};
+    if (place.host.empty()) {
+        purge.names_others = true;
+        // On some hosts, another route may have made the key.
+        for (const policy::Rules* rules : spellings) forms.insert(normal_by(*rules));
+    } else {
+        purge.keys.push_back("http://" + *forms.begin());
     }
-    // On some hosts, another route may have made the key.
-    purge.names_others = true;
-    for (const policy::Route& route : routes) {
-        if (!route.hosts.empty()) purge.subjects.push_back(Subject::url(normal_by(route)));
-    }
+    for (const std::string& form : forms) purge.subjects.push_back(Subject::url(form));
 }
 
 std::string not_a_place(std::string_view text) {
@@ -70,10 +83,11 @@ std::string plan_purge(const policy::PurgeOrder& order, const policy::Routes& ro
     }
 
     purge = {.soft = order.soft, .names_others = order.all || count > order.urls.size()};
+    const Spellings spellings = spellings_by_host(routes);
     for (const std::string& url : order.urls) {
         const std::optional<Place> place = read_place(url);
         if (!place) return not_a_place(url);
-        add_url(*place, routes, purge);
+        add_url(*place, routes, spellings, purge);
     }
     for (const std::string& prefix : order.prefixes) {
         std::optional<Place> place = read_place(prefix);

@@ -114,6 +114,18 @@ TEST_CASE_METHOD(Site, "a URL is purged however it is spelt, and nothing else is
     CHECK(purges({.urls = {named}}, stored) == purged);
 }
 
+TEST_CASE_METHOD(Site, "a purge by path holds no more for many hosts than for one") {
+    policy::Route route;
+    route.hosts = {"site"};
+    route.rules.ignore_query = {"utm"};
+    routes.insert(routes.begin(), 500, route);
+
+    const Purge purge = plan({.urls = {"/a?utm=1"}});
+
+    CHECK(purge.subjects.size() == 2);
+    CHECK(purge.subjects.capacity() < 10);
+}
+
 TEST_CASE_METHOD(Site, "a prefix purges what begins with it") {
     const auto [named, stored, purged] = GENERATE(table<std::string, std::string, bool>({
         {"http://site/news/", "https://site/news/", true},
