@@ -16,14 +16,6 @@ constexpr auto npos = std::string_view::npos;
 /// IPv4 addresses lie in ::ffff:0:0/96.
 constexpr Network ipv4_space{{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff}, 96};
 
-std::optional<IpAddress> parse_ip(const std::string& text) {
-    if (!is_word(text, ".:")) return std::nullopt;
-    IpAddress address = ipv4_space.address;
-    if (::inet_pton(AF_INET, text.c_str(), &address[ipv4_space.prefix_bits / 8]) == 1) return address;
-    if (::inet_pton(AF_INET6, text.c_str(), address.data()) == 1) return address;
-    return std::nullopt;
-}
-
 template <class Number>
 std::optional<Number> parse_up_to(std::string_view digits, Number most) {
     const auto number = http::parse_number(digits);
@@ -140,6 +132,15 @@ ServerUrl read_server_url(const Value& value, const Scheme& scheme) {
 }
 
 }  // namespace
+
+std::optional<IpAddress> parse_ip(std::string_view written) {
+    const std::string text(written);
+    if (!is_word(text, ".:")) return std::nullopt;
+    IpAddress address = ipv4_space.address;
+    if (::inet_pton(AF_INET, text.c_str(), &address[ipv4_space.prefix_bits / 8]) == 1) return address;
+    if (::inet_pton(AF_INET6, text.c_str(), address.data()) == 1) return address;
+    return std::nullopt;
+}
 
 Address read_listen_address(const Value& value) {
     constexpr std::string_view expected =

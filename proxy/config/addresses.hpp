@@ -6,6 +6,8 @@
 /// Readers of addresses and URLs. None of them looks a name up.
 namespace levee::config {
 
+std::optional<IpAddress> parse_ip(std::string_view written);
+
 /// `IP:port`, `[IPv6]:port`, `localhost:port`, `:port` for every interface, or a port alone for loopback.
 /// The host comes out as an IP address.
 Address read_listen_address(const Value& value);

@@ -53,12 +53,6 @@ std::string to_text(const config::IpAddress& address) {
     return from_ip(address).to_string();
 }
 
-std::optional<config::IpAddress> parse_ip(std::string_view text) {
-    boost::system::error_code error;
-    const auto address = boost::asio::ip::make_address(std::string(text), error);
-    return error ? std::nullopt : std::optional(to_ip(address));
-}
-
 struct Listener::Acceptor : TcpAcceptor {
     using TcpAcceptor::TcpAcceptor;
 };

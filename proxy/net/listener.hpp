@@ -22,7 +22,6 @@ struct Accepted {
 };
 
 std::string to_text(const config::IpAddress& address);
-std::optional<config::IpAddress> parse_ip(std::string_view text);
 
 /// The kernel spreads connections over all the listeners on one address.
 class Listener {

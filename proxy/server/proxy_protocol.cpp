@@ -1,7 +1,7 @@
 #include "server/proxy_protocol.hpp"
 
+#include "config/addresses.hpp"
 #include "http/text.hpp"
-#include "net/listener.hpp"
 
 namespace levee::server {
 namespace {
@@ -28,8 +28,8 @@ ProxyHeader parse_text(std::string_view bytes) {
     const auto word = [&] { return http::take_until(line, ' '); };
     const std::string_view family = word();
     if (family == "UNKNOWN") return {State::whole, end + 2};
-    const auto source = net::parse_ip(word());
-    const bool understood = (family == "TCP4" || family == "TCP6") && source && net::parse_ip(word()) &&
+    const auto source = config::parse_ip(word());
+    const bool understood = (family == "TCP4" || family == "TCP6") && source && config::parse_ip(word()) &&
                             is_port(word()) && is_port(line);
     return understood ? ProxyHeader{State::whole, end + 2, source} : malformed;
 }

@@ -4,7 +4,7 @@
 
 #include "cache/purge.hpp"
 #include "cache/serve.hpp"
-#include "net/listener.hpp"
+#include "config/addresses.hpp"
 #include "server/token.hpp"
 
 namespace levee::server {
@@ -13,7 +13,7 @@ namespace {
 /// Every hop counts. Otherwise a front proxy within the range would lend its address to everybody.
 bool comes_from_allowed(const policy::Inquiry& inquiry, const config::Purge& settings) {
     const auto is_allowed = [&](std::string_view text) {
-        const std::optional<config::IpAddress> address = net::parse_ip(text);
+        const std::optional<config::IpAddress> address = config::parse_ip(text);
         return address && std::ranges::any_of(settings.allow,
                                               [&](const auto& range) { return range.contains(*address); });
     };
