@@ -14,8 +14,9 @@ else
     clang=(clang libclang-rt-dev)
 fi
 
+# g++ optimises across files on all cores only if it finds make.
 build_packages=(
-    g++ cmake ninja-build pkg-config "${boost[@]}" libhiredis-dev libyaml-cpp-dev libcli11-dev libxxhash-dev
+    g++ make cmake ninja-build pkg-config "${boost[@]}" libhiredis-dev libyaml-cpp-dev libcli11-dev libxxhash-dev
     libspdlog-dev libfmt-dev zlib1g-dev libbrotli-dev libzstd-dev libssl-dev libnghttp2-dev
 )
 # shellcheck disable=SC2034  # The scripts that source this file read these.
