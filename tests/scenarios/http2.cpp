@@ -81,7 +81,8 @@ TEST_CASE("Node's http2 streams large bodies up and down at once", "[http2]") {
             .finally(() => session.close());
     )js";
 
-    CHECK(run_program("node", {"-e", script, proxy.url("/")}).output == "true true true true true true\n");
+    CHECK(run_program("node", {"--no-deprecation", "-e", script, proxy.url("/")}).output ==
+          "true true true true true true\n");
 }
 
 TEST_CASE("a cold stampede over HTTP/2 costs one fetch", "[http2]") {
