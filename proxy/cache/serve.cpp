@@ -1,5 +1,7 @@
 #include "cache/serve.hpp"
 
+#include <vector>
+
 #include "cache/compression.hpp"
 #include "cache/pieces.hpp"
 #include "net/clock.hpp"
@@ -11,6 +13,10 @@ namespace {
 using http::Coding;
 using policy::Selection;
 using store::Entry;
+
+/// A page may differ at every fetch, so that a lost piece cannot be had again. Up to this many are in hand
+/// before the first byte leaves, while the request can still become a miss.
+constexpr std::size_t pieces_in_hand = 4;
 
 /// What one request gets of one entry.
 struct Serving {
@@ -79,6 +85,19 @@ public:
     Source(const Exchange& exchange, const store::EntryRef& entry, Seat* seat)
         : entry_(*entry), seat_(seat), pieces_(exchange.worker, exchange.inquiry, entry) {}
 
+    /// Gets the pieces of a short stretch, or the first of a long one. False if one is lost.
+    Task<bool> prepare(std::uint64_t first, std::uint64_t count) {
+        index_ = first / store::piece_size;
+        const std::size_t spanned = (first + count - 1) / store::piece_size - index_ + 1;
+        while (held_.size() < (spanned <= pieces_in_hand ? spanned : 1)) {
+            const std::size_t index = index_ + held_.size();
+            store::EntryRef piece = co_await pieces_.read(index, entry_.piece_checksum(index));
+            if (!piece) co_return false;
+            held_.push_back(std::move(piece));
+        }
+        co_return true;
+    }
+
     /// Valid until the next read. Empty at the end of a body of unknown length; nothing if it is broken.
     Task<std::optional<std::string_view>> read(std::uint64_t offset) {
         using State = Flight::Part::State;
@@ -91,7 +110,7 @@ public:
     }
 
     /// The piece that the last read was of, unless that was from the flight.
-    const Entry* owner() const { return seat_ == nullptr ? piece_.get() : nullptr; }
+    const Entry* owner() const { return seat_ == nullptr ? held_.front().get() : nullptr; }
 
     /// Whether a read need not wait for the origin.
     bool has(std::uint64_t offset) {
@@ -102,18 +121,22 @@ public:
 private:
     Task<std::optional<std::string_view>> read_piece(std::uint64_t offset, std::uint64_t checksum) {
         const std::size_t index = offset / store::piece_size;
-        if (!piece_ || index != index_) piece_ = co_await pieces_.read(index, checksum);
-        index_ = index;
-        if (!piece_) co_return std::nullopt;
-        co_return piece_->body().substr(offset % store::piece_size);
+        for (; !held_.empty() && index_ < index; ++index_) held_.erase(held_.begin());
+        if (held_.empty()) {
+            store::EntryRef piece = co_await pieces_.read(index, checksum);
+            if (!piece) co_return std::nullopt;
+            held_.push_back(std::move(piece));
+            index_ = index;
+        }
+        co_return held_.front()->body().substr(offset % store::piece_size);
     }
 
     const Entry& entry_;
     Seat* seat_;
     Flight::Part part_;
     Pieces pieces_;
-    store::EntryRef piece_;
-    std::size_t index_ = 0;
+    std::vector<store::EntryRef> held_;
+    std::size_t index_ = 0;  ///< Of the first that is held.
 };
 
 Task<> stream(const Serving& serving, Source& source, const Status& status, bool head_first) {
@@ -166,7 +189,8 @@ Task<bool> serve(Exchange exchange, store::EntryRef entry, Status status) {
     if (serving.respond(status, coding, coded.get())) co_return true;
 
     Source source(exchange, entry, nullptr);
-    if (!exchange.inquiry.is_head() && !co_await source.read(serving.first())) co_return false;
+    if (!exchange.inquiry.is_head() && !co_await source.prepare(serving.first(), serving.count().value()))
+        co_return false;
     co_await stream(serving, source, status, false);
     co_return true;
 }

@@ -224,9 +224,10 @@ TEST_CASE("an origin that knows no ranges is asked once for all the lost pieces 
 
 TEST_CASE("a file that is replaced while some of its pieces are cached is never mixed", "[large]") {
     const std::size_t lost = GENERATE(0U, 2U);
+    const std::size_t pieces = GENERATE(4U, 5U);
     const bool knows_ranges = GENERATE(true, false);
-    CAPTURE(lost, knows_ranges);
-    const Response old_file = cacheable(noise(4 * piece_size));
+    CAPTURE(lost, pieces, knows_ranges);
+    const Response old_file = cacheable(noise(pieces * piece_size));
     const Response new_file = cacheable({old_file.body.rbegin(), old_file.body.rend()});
     Origin origin([&](Exchange& exchange) {
         const Response& file = exchange.number == 1 ? old_file : new_file;
@@ -240,7 +241,7 @@ TEST_CASE("a file that is replaced while some of its pieces are cached is never 
     const Response response = proxy.get("/");
 
     // Once bytes of the old version have left, all that remains is to break off.
-    CHECK(response.complete == (lost == 0));
+    CHECK(response.complete == (lost == 0 || pieces == 4));
     CHECK((response.complete ? response.body == new_file.body : old_file.body.starts_with(response.body)));
     CHECK((proxy.get("/").body == new_file.body));
 }
@@ -263,7 +264,7 @@ TEST_CASE("a client in the middle of a file keeps its version when a new one is 
 }
 
 TEST_CASE("a lost piece that the origin cannot supply breaks only the transfers that need it", "[large]") {
-    const std::string body = noise(4 * piece_size);
+    const std::string body = noise(5 * piece_size);
     const std::size_t lost = GENERATE(0U, 2U);
     Origin origin(cacheable(body));
     Redis redis;
@@ -279,7 +280,7 @@ TEST_CASE("a lost piece that the origin cannot supply breaks only the transfers 
 }
 
 TEST_CASE("an origin that is too busy to supply a lost piece does not cost the entry", "[large]") {
-    const std::string body = noise(3 * piece_size);
+    const std::string body = noise(5 * piece_size);
     Origin origin([&](Exchange& exchange) {
         exchange.respond(exchange.number == 2 ? Response{.status = 429} : cacheable(body));
     });
