@@ -90,8 +90,9 @@ TEST_CASE("an upload is spooled without a trace, and its room is freed however i
     const Scratch spool;
     Origin origin(Response{.status = 204});
     Proxy proxy(origin, "clients: {spool_directory: " + spool.path() + "}");
-    Client client = begin_upload(proxy, noise(2 * mebibyte));
-    await_spooling(proxy);
+    Client client = begin_upload(proxy, noise(3 * mebibyte));
+    // The file has a name for a moment while its first mebibyte is written.
+    REQUIRE(eventually([&] { return proxy.metric("levee_spool_bytes") > 2 * mebibyte; }));
     CHECK(std::filesystem::is_empty(spool.path()));
 
     if (finishes) client.send_raw(chunk(""));
