@@ -39,12 +39,13 @@ bool Fill::consider(Found found) {
         flight_->unless_outdated([&] { cache_.memory.put(entry, rules_.max_variants); });
     }
     const bool fresh = judge.terms().expires > judge.now() && !judge.in_doubt();
+    // A leader with credentials is passed on, so a fetch here would be its second.
+    const bool settled = fresh || verdict == Verdict::not_for_credentials;
     flight_->announce([&](News& news) {
         news.found = found;
-
-        if (fresh) news.stage = Stage::found;
+        if (settled) news.stage = Stage::found;
     });
-    return fresh;
+    return settled;
 }
 
 /// Another fill may have ended between the leader's lookup and the start of this one.

@@ -74,6 +74,18 @@ TEST_CASE("a refresh that a user sets off does not store that user's page", "[st
     CHECK(seen == "guest");
 }
 
+TEST_CASE("a user's request for a page that has expired costs one fetch", "[stale]") {
+    Origin origin(long_expired("stale-if-error=1000"));
+    Redis redis;
+    Proxy proxy = proxy_with_only(GENERATE(Tier::memory, Tier::redis), origin, redis);
+    fill(proxy, redis, "/");
+
+    fill(proxy, redis, "/", {{"Cookie", "id=1"}});
+    fill(proxy, redis, "/");
+
+    CHECK(origin.fetches() == 3);
+}
+
 TEST_CASE("another proxy refreshes when the one that was refreshing is killed", "[stale][fleet]") {
     Origin origin(in_turn({long_expired("stale-while-revalidate=1000"), cacheable("new")}));
     Redis redis;
