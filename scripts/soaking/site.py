@@ -29,6 +29,7 @@ CREDENTIALS = ("Cookie", "Authorization", "X-Api-Key")
 def body_of(path: str, etag: str) -> bytes:
     """A few pages are stored in pieces."""
     size = 1_200_000 if path in PAGES[5::100] else 300 * (1 + sum(path.encode()) % 40)
+    size += 60_000 if path.startswith("/ballast/") else 0
     return hashlib.shake_128(f"{path} {etag}".encode()).hexdigest(size // 2).encode()
 
 

@@ -132,7 +132,9 @@ class Visitors:
 
     async def crawl(self) -> None:
         """Twice, since a full memory tier takes nothing at first sight."""
-        path, proxy = f"/crawl/{next(self.serial)}", self.any_proxy()
+        # Sabotage has to show in the memory even on a machine that gets few requests done.
+        section = "ballast" if self.site.sabotaged else "crawl"
+        path, proxy = f"/{section}/{next(self.serial)}", self.any_proxy()
         for _ in range(2):
             await self.read(path, proxy=proxy)
 
