@@ -87,7 +87,7 @@ TlsServer::TlsServer(const config::Tls& settings) {
         // Tickets resume sessions without a table that all workers would have to lock.
         SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
         use_ticket_keys(context);
-        // Each costs a twentieth of a handshake, and a resumed session gets a new one.
+        // One is enough, since a resumed session gets a new one.
         SSL_CTX_set_num_tickets(context, 1);
         // The file holds the whole chain, so no handshake need look for one.
         SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
