@@ -206,7 +206,7 @@ Task<> Filter::read(Base base) {
     outline->set_checked(mark.version);
 
     FilterStore store(base, name);
-    const std::vector<Copy> copies = co_await survey(base);
+    const std::vector<Copy> copies = co_await survey_and_restore_rosters(base);
     std::optional<sketch::IdFilter> rebuilt;
     std::map<std::size_t, Cursor> cursors = cursors_;
     const std::uint64_t build = latest_build_of(copies);
@@ -245,7 +245,7 @@ Task<> Filter::read(Base base) {
 
 /// A node that has restarted or joined, or missed a replacement, gets the filter from those that have it.
 Task<> Filter::mend(Base base) {
-    const std::vector<Copy> before = co_await survey(base);
+    const std::vector<Copy> before = co_await survey_and_restore_rosters(base);
     const std::uint64_t build = latest_build_of(before);
     FilterStore store(base, name);
     for (const Copy& lacking : before) {

@@ -73,6 +73,7 @@ private:
     bool is_trusted(bool shared) const;
     Task<bool> announce(Base base, const std::vector<std::size_t>& written);
     Task<std::vector<Copy>> survey(Base base);
+    Task<std::vector<Copy>> survey_and_restore_rosters(Base base);
     Task<> read(Base base);
     Task<> mend(Base base);
     Task<> pay_debt(Base base);
@@ -96,7 +97,8 @@ private:
     // Only for the loop that follows it.
     std::uint64_t build_ = 0;
     std::map<std::size_t, Cursor> cursors_;
-    std::string proxy_;  ///< Its name on the roster.
+    std::vector<Copy> last_seen_;  ///< Between them they name every proxy.
+    std::string proxy_;            ///< Its name on the roster.
     bool has_left_ = false;
     net::Health attended_;
 };

@@ -54,6 +54,35 @@ Task<> Filter::attend(Base base) {
     }
 }
 
+/// When most copies are lost their rosters are too, and the next list would be trusted although a proxy that
+/// is cut off knows more ids. So whoever saw those rosters puts them back, before it reads any such list.
+Task<std::vector<Filter::Copy>> Filter::survey_and_restore_rosters(Base base) {
+    std::vector<Copy> copies = co_await survey(base);
+    std::vector<std::size_t> kept;
+    for (const Copy& copy : copies) {
+        const auto is_same = [&](const Copy& seen) {
+            return seen.site.id == copy.site.id && seen.state.epoch == copy.state.epoch;
+        };
+        if (std::ranges::any_of(last_seen_, is_same)) kept.push_back(copy.site.id);
+    }
+    if (last_seen_.empty() || are_enough(kept, base.shared.layout(), &Quorum::readers)) {
+        last_seen_ = copies;
+    } else if (kept.size() < copies.size()) {
+        FilterStore store(base, name);
+        std::vector<std::size_t> restored;
+        for (const Copy& copy : copies) {
+            bool going = true;
+            for (const Copy& seen : last_seen_) {
+                if (going) going = co_await store.enrol(copy.site, seen.state);
+            }
+            if (going) restored.push_back(copy.site.id);
+        }
+        copies = co_await survey(base);
+        if (are_enough(restored, base.shared.layout(), &Quorum::writers)) last_seen_ = copies;
+    }
+    co_return copies;
+}
+
 Task<> Filter::leave(Base base) {
     has_left_ = true;
     if (proxy_.empty() || owed() > 0) co_return;

@@ -476,6 +476,21 @@ TEST_CASE_METHOD(CutOff, "what a killed proxy owed is not refused, even after a 
     near.process().await_log("load the filter again");
 }
 
+TEST_CASE_METHOD(CutOff, "a proxy that is cut off is not forgotten when the filter is lost and loaded again",
+                 "[filters][fleet]") {
+    REQUIRE(create(far, "bob").status == 201);
+    redis.command({"DEL", filter_key});
+
+    load(near, "ann");
+
+    Proxy newcomer(origin, {redis.node()}, users);
+    newcomer.process().await_log("load the filter again");
+    CHECK(passes(newcomer, "bob"));
+    CHECK(passes(near, "bob"));
+    link.heal();
+    CHECK(knows(newcomer, "bob"));
+}
+
 TEST_CASE("a killed proxy is remembered by mended copies, until a later list", "[filters][fleet]") {
     Origin origin(found);
     Ring ring(3);
