@@ -150,6 +150,7 @@ private:
         if (has_other_nodes && member_.keeper.etcd() == nullptr) {
             co_await member_.migration.switch_to(site->config.redis.nodes);
         } else if (has_other_nodes) {
+            member_.keeper.learn_passwords(site->config.redis.nodes);
             log::warn("redis.nodes only seeds the ring in etcd: change that with levee ring");
         }
         log::info(result.needs_restart.empty() ? "reloaded"

@@ -51,7 +51,10 @@ Task<std::optional<Refusal>> Migration::prepare(const RedisNode& joiner, bool dr
 
 Task<std::optional<Refusal>> Migration::begin(std::vector<RedisNode> nodes, bool dry_run) {
     const RingDocument document = keeper_.document();
-    keep_passwords(nodes, document.nodes);
+    keep_passwords(nodes, keeper_.passwords().reveal(document.nodes));
+    std::vector<RedisNode> hidden = keeper_.passwords().hide(std::move(nodes));
+    // As every proxy will reach them: one without a password takes the file's.
+    nodes = keeper_.passwords().reveal(hidden);
     std::optional<Refusal> refusal;
     if (base_.shared.topology.nodes.is_cluster()) {
         refusal = {409, "Redis Cluster moves its own slots: change it with redis-cli --cluster"};
@@ -63,14 +66,14 @@ Task<std::optional<Refusal>> Migration::begin(std::vector<RedisNode> nodes, bool
     } else if (document.state != RingState::active) {
         refusal = {
             409, fmt::format("another change is {}: wait for it, or roll it back", name_of(document.state))};
-    } else if (std::ranges::is_permutation(nodes, document.nodes)) {
+    } else if (std::ranges::is_permutation(hidden, document.nodes)) {
         refusal = {409, "these are the ring's nodes already"};
     }
     for (const RedisNode& node : nodes) {
         if (!refusal) refusal = co_await prepare(node, dry_run);
     }
     if (refusal || dry_run) co_return refusal;
-    co_return co_await ask_for(document.changing_to(std::move(nodes)));
+    co_return co_await ask_for(document.changing_to(std::move(hidden)));
 }
 
 Task<std::optional<Refusal>> Migration::roll_back() {

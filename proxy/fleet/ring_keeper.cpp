@@ -13,8 +13,10 @@ RingKeeper::RingKeeper(Base base, const config::Config& config, std::function<vo
     : base_(base),
       config_(config),
       changed_(std::move(changed)),
-      etcd_(config.etcd.endpoints.empty() ? nullptr : std::make_unique<Etcd>(base.loop, config.etcd)),
-      document_{.nodes = config.redis.nodes} {}
+      etcd_(config.etcd.endpoints.empty() ? nullptr : std::make_unique<Etcd>(base.loop, config.etcd)) {
+    if (etcd_) passwords_.learn(config.redis.nodes);
+    document_.nodes = passwords_.hide(config.redis.nodes);
+}
 
 RingKeeper::~RingKeeper() = default;
 
@@ -85,21 +87,35 @@ Task<bool> RingKeeper::advance(RingDocument next) {
     co_return replaced || document_ == next;
 }
 
+void RingKeeper::learn_passwords(const std::vector<config::RedisNode>& listed) {
+    passwords_.learn(listed);
+    if (passwords_.reveal(document_.nodes) != current_ || passwords_.reveal(document_.next) != next_)
+        put_in_force();
+}
+
 void RingKeeper::adopt(RingDocument document) {
-    store::Topology& topology = base_.shared.topology;
-    const std::shared_ptr<const store::Layout> before = topology.layout();
-    const auto ring_of = [&](const std::vector<config::RedisNode>& nodes) {
-        if (before->version > 0 && nodes == document_.nodes) return before->current;
-        return before->next && nodes == document_.next ? before->next : topology.ring_of(nodes);
-    };
-    topology.set_layout({document.lineage, document.version, document.state, ring_of(document.nodes),
-                         document.next.empty() ? nullptr : ring_of(document.next)});
     document_ = std::move(document);
     if (document_.version > 1) {
         log::info(fmt::format("ring version {} is {}{}{}", document_.version, name_of(document_.state),
                               document_.last_change.empty() ? "" : "; the last change ",
                               document_.last_change));
     }
+    put_in_force();
+}
+
+void RingKeeper::put_in_force() {
+    store::Topology& topology = base_.shared.topology;
+    const std::shared_ptr<const store::Layout> before = topology.layout();
+    const auto ring_of = [&](const std::vector<config::RedisNode>& nodes) {
+        if (before->version > 0 && nodes == current_) return before->current;
+        return before->next && nodes == next_ ? before->next : topology.ring_of(nodes);
+    };
+    std::vector<config::RedisNode> current = passwords_.reveal(document_.nodes);
+    std::vector<config::RedisNode> next = passwords_.reveal(document_.next);
+    topology.set_layout({document_.lineage, document_.version, document_.state, ring_of(current),
+                         next.empty() ? nullptr : ring_of(next)});
+    current_ = std::move(current);
+    next_ = std::move(next);
     changed_();
 }
 

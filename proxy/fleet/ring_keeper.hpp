@@ -6,6 +6,7 @@
 #include <string>
 
 #include "fleet/base.hpp"
+#include "fleet/passwords.hpp"
 #include "fleet/ring_document.hpp"
 #include "net/health.hpp"
 
@@ -24,7 +25,12 @@ public:
     /// Until there is a ring: etcd's, or the configuration's if etcd has none or does not answer.
     Task<> start();
 
+    /// As etcd has it, with the passwords hidden.
     const RingDocument& document() const { return document_; }
+    const Passwords& passwords() const { return passwords_; }
+
+    /// With etcd, a reloaded file's nodes do not change the ring, but its members take their passwords.
+    void learn_passwords(const std::vector<config::RedisNode>& listed);
 
     /// Puts the next version in force, unless the ring has changed since it was derived.
     Task<bool> advance(RingDocument next);
@@ -40,12 +46,16 @@ private:
     Task<std::optional<std::int64_t>> refresh();
     Task<> follow();
     void adopt(RingDocument document);
+    void put_in_force();
 
     const Base base_;
     const config::Config& config_;
     const std::function<void()> changed_;
     const std::unique_ptr<Etcd> etcd_;
+    Passwords passwords_;
     RingDocument document_;
+    std::vector<config::RedisNode> current_;  ///< The layout's nodes, with their passwords.
+    std::vector<config::RedisNode> next_;
     std::int64_t revision_ = 0;
     std::int64_t read_at_ = 0;
     net::Health readable_{"the ring in etcd", "cannot be used", "can be used again"};

@@ -127,6 +127,44 @@ TEST_CASE_METHOD(Backends, "the ring changes with one of etcd's three members de
     check_grows(asked, watching);
 }
 
+TEST_CASE_METHOD(Backends, "etcd learns no password, and every proxy reaches every node", "[etcd]") {
+    const Etcd etcd;
+    const Redis seed({.name = "a", .password = "sesame"});
+    const Redis joiner({.name = "b", .password = "barley"});
+    const std::string settings = short_touch + quick_change + etcd.settings();
+    const Proxy asked(origin, {seed.node()}, settings);
+    CHECK_FALSE(contains(etcd.get("/levee/ring"), "sesame"));
+
+    REQUIRE(put_ring(asked, {seed.node(), joiner.node()}).status == 202);
+    REQUIRE(outcome(asked) == "completed");
+
+    CHECK_FALSE(contains(etcd.get("/levee/ring"), "sesame"));
+    CHECK_FALSE(contains(etcd.get("/levee/ring"), "barley"));
+    const Proxy later(origin, {seed.node()}, settings);
+    later.await_node_up("a");
+    later.await_node_up("b");
+}
+
+TEST_CASE_METHOD(Backends, "a reload gives the ring in etcd the file's passwords", "[etcd]") {
+    const Etcd etcd;
+    const Redis guarded({.password = "sesame"});
+    etcd.put("/levee/ring", document(5, guarded));
+    const Scratch folder;
+    const auto write_file = [&](const std::string& url) {
+        return folder.write("levee.yaml", "{listen: 0, admin: {listen: 0}, origin: " + origin.url() +
+                                              ", redis: {nodes: ['" + url + "']}, " + etcd.settings() + "}");
+    };
+    const Proxy proxy(Arguments{"--config", write_file(ring[0].node().url)});
+    proxy.await_node_down("a");
+
+    write_file(guarded.node().url);
+    REQUIRE(post(proxy, "/reload").status == 200);
+
+    proxy.await_node_up("a");
+    CHECK(proxy.admin().ask({.method = "POST", .target = "/purge", .body = R"({"all": true})"}).status ==
+          200);
+}
+
 TEST_CASE_METHOD(Backends, "a proxy logs in to etcd, and again when its token has ended", "[etcd]") {
     Etcd etcd;
     etcd.require_password("sesame");
