@@ -4,14 +4,13 @@
 #include <fmt/core.h>
 
 #include "admin/hot_keys.hpp"
-#include "cache/existence.hpp"
 #include "cache/judge.hpp"
 #include "cache/parts.hpp"
 #include "http/url.hpp"
 #include "net/clock.hpp"
 #include "policy/forwarding.hpp"
 #include "policy/vary.hpp"
-#include "writes/accept.hpp"
+#include "server/front.hpp"
 
 namespace levee::admin {
 namespace {
@@ -84,16 +83,16 @@ private:
 
     /// What `server::Front` answers without the origin.
     bool is_own_answer() {
-        const std::string_view path = inquiry_.request.path();
-        if (path == worker_.config->health_path) {
+        const server::Desk desk = server::desk_for(worker_, inquiry_);
+        if (inquiry_.request.path() == worker_.config->health_path) {
             conclude(false, "health_path", "The proxy answers its health check itself.");
-        } else if (writes::is_internal(*worker_.config, path)) {
+        } else if (desk == server::Desk::internal_path) {
             conclude(false, "internal_path", "It is a flush_to or batch_to path, so clients get 403.");
-        } else if (cache::asks_for_absent_id(worker_, inquiry_)) {
+        } else if (desk == server::Desk::absent_id) {
             look_in_memory();
             if (!report.contains("cacheable"))
                 conclude(false, "absent_id", "The route's filter lacks this id, so clients get 404.");
-        } else if (writes::is_buffered(inquiry_)) {
+        } else if (desk == server::Desk::buffered_write) {
             conclude(false, "counter", "The proxy answers with the route's counter.");
         }
         return report.contains("cacheable");

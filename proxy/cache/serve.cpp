@@ -90,10 +90,7 @@ public:
         index_ = first / store::piece_size;
         const std::size_t spanned = (first + count - 1) / store::piece_size - index_ + 1;
         while (held_.size() < (spanned <= pieces_in_hand ? spanned : 1)) {
-            const std::size_t index = index_ + held_.size();
-            store::EntryRef piece = co_await pieces_.read(index, entry_.piece_checksum(index));
-            if (!piece) co_return false;
-            held_.push_back(std::move(piece));
+            if (!co_await hold_next(entry_.piece_checksum(index_ + held_.size()))) co_return false;
         }
         co_return true;
     }
@@ -119,14 +116,19 @@ public:
     }
 
 private:
+    Task<bool> hold_next(std::uint64_t checksum) {
+        store::EntryRef piece = co_await pieces_.read(index_ + held_.size(), checksum);
+        if (!piece) co_return false;
+        held_.push_back(std::move(piece));
+        co_return true;
+    }
+
     Task<std::optional<std::string_view>> read_piece(std::uint64_t offset, std::uint64_t checksum) {
         const std::size_t index = offset / store::piece_size;
         for (; !held_.empty() && index_ < index; ++index_) held_.erase(held_.begin());
         if (held_.empty()) {
-            store::EntryRef piece = co_await pieces_.read(index, checksum);
-            if (!piece) co_return std::nullopt;
-            held_.push_back(std::move(piece));
             index_ = index;
+            if (!co_await hold_next(checksum)) co_return std::nullopt;
         }
         co_return held_.front()->body().substr(offset % store::piece_size);
     }

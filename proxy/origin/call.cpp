@@ -12,7 +12,8 @@ constexpr std::size_t head_read_size = 16 * config::KiB;
 constexpr std::size_t body_read_size = 64 * config::KiB;
 constexpr int max_interim_heads = 100;
 
-/// No other request may follow such a one, even if the origin would let it (RFC 9112, 9.6).
+/// No other request may follow such a one, even if the origin would let it (RFC 9112, 9.6). The text decides,
+/// since the rules that write it know nothing of calls.
 bool says_close(std::string_view request) {
     const std::size_t at = request.find("Connection: close");
     return at != std::string_view::npos && at < request.find("\r\n\r\n");

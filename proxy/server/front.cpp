@@ -18,6 +18,13 @@ constexpr std::size_t lines_at_once = 64 * config::KiB;
 
 }  // namespace
 
+Desk desk_for(const cache::Worker& worker, const policy::Inquiry& inquiry) {
+    if (policy::is_purge_method(inquiry.request.method)) return Desk::purge;
+    if (writes::is_internal(*worker.config, inquiry.request.path())) return Desk::internal_path;
+    if (cache::asks_for_absent_id(worker, inquiry)) return Desk::absent_id;
+    return writes::is_buffered(inquiry) ? Desk::buffered_write : Desk::cache;
+}
+
 Front::Front(cache::Worker& worker, writes::WriteNodes& write_nodes, AccessLog& log,
              const std::atomic<Phase>& phase)
     : worker_(worker), writer_(worker, write_nodes), log_(log), phase_(phase) {
@@ -55,19 +62,18 @@ Task<> Front::answer(policy::Inquiry& inquiry, cache::Client& client) {
 }
 
 Task<> Front::dispatch(cache::Exchange exchange) {
-    const policy::Inquiry& inquiry = exchange.inquiry;
-    if (policy::is_purge_method(inquiry.request.method)) {
-        co_await answer_purge(exchange);
-    } else if (writes::is_internal(*worker_.config, inquiry.request.path())) {
-        serve_sentence(worker_, exchange.client, 403, "Only the proxy may ask for this path.",
-                       {.outcome = Outcome::refused, .detail = "internal_path"});
-    } else if (cache::asks_for_absent_id(worker_, inquiry)) {
-        serve_sentence(worker_, exchange.client, 404, "Not found.",
-                       {.outcome = Outcome::filtered, .detail = "absent_id"});
-    } else if (writes::is_buffered(inquiry)) {
-        co_await writes::answer(writer_, exchange);
-    } else {
-        co_await cache::answer(exchange);
+    switch (desk_for(worker_, exchange.inquiry)) {
+        case Desk::purge: co_await answer_purge(exchange); break;
+        case Desk::internal_path:
+            serve_sentence(worker_, exchange.client, 403, "Only the proxy may ask for this path.",
+                           {.outcome = Outcome::refused, .detail = "internal_path"});
+            break;
+        case Desk::absent_id:
+            serve_sentence(worker_, exchange.client, 404, "Not found.",
+                           {.outcome = Outcome::filtered, .detail = "absent_id"});
+            break;
+        case Desk::buffered_write: co_await writes::answer(writer_, exchange); break;
+        case Desk::cache: co_await cache::answer(exchange); break;
     }
 }
 

@@ -14,6 +14,10 @@ class Witness;
 
 LEVEE_NAMED_ENUM(Phase, starting, serving, draining)
 
+/// Who answers a request that is neither the health check nor a hit in memory.
+enum class Desk : std::uint8_t { purge, internal_path, absent_id, buffered_write, cache };
+Desk desk_for(const cache::Worker& worker, const policy::Inquiry& inquiry);
+
 /// The public listeners' handler: the health check, purges and buffered writes, and the cache for the rest.
 class Front final : public Handler {
 public:
