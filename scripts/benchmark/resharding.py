@@ -5,7 +5,7 @@ import contextlib
 import json
 import random
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -97,22 +97,33 @@ async def change(proxy: Proxy, label: str, nodes: Sequence[Node]) -> Figures:
 
 
 @contextlib.asynccontextmanager
-async def reading(proxy: Proxy, size: int) -> AsyncIterator[list[Exception]]:
-    """Reads in the background, and gives the list of their failures."""
-    async def keep_reading() -> None:
-        while running:
-            try:
-                await get_all(proxy.port, (path for path in READ_PATHS if running), size)
-            except FAILURES as failure:
-                failures.append(failure)
+async def repeating(step: Callable[[asyncio.Event], Awaitable[None]]) -> AsyncIterator[None]:
+    """In the background. The event tells a step that it is the last."""
+    async def repeat() -> None:
+        while not over.is_set():
+            await step(over)
 
-    running, failures = True, list[Exception]()
-    reader = asyncio.create_task(keep_reading())
+    over = asyncio.Event()
+    task = asyncio.create_task(repeat())
     try:
-        yield failures
+        yield
     finally:
-        running = False
-        await reader
+        over.set()
+        await task
+
+
+@contextlib.asynccontextmanager
+async def reading(proxy: Proxy, size: int) -> AsyncIterator[list[Exception]]:
+    """Gives the list of the reads' failures."""
+    async def read_all(over: asyncio.Event) -> None:
+        try:
+            await get_all(proxy.port, (path for path in READ_PATHS if not over.is_set()), size)
+        except FAILURES as failure:
+            failures.append(failure)
+
+    failures = list[Exception]()
+    async with repeating(read_all):
+        yield failures
 
 
 async def refetched(proxy: Proxy, origin: ScriptedOrigin) -> float:
@@ -155,19 +166,12 @@ async def slow_commands(nodes: Sequence[Node], label: str, figures: Figures) -> 
 @contextlib.asynccontextmanager
 async def browsing(proxy: Proxy, entries: int) -> AsyncIterator[None]:
     """Paced, so that the nodes need not compete with the load for a CPU."""
-    async def keep_reading() -> None:
-        async with connect(proxy.port) as connection:
-            while running:
-                (await connection.get(f"/many/{random.randrange(entries)}")).expect(UPKEEP_SIZE)
-                await asyncio.sleep(0.002)
+    async def read_one(_: asyncio.Event) -> None:
+        (await connection.get(f"/many/{random.randrange(entries)}")).expect(UPKEEP_SIZE)
+        await asyncio.sleep(0.002)
 
-    running = True
-    reader = asyncio.create_task(keep_reading())
-    try:
+    async with connect(proxy.port) as connection, repeating(read_one):
         yield
-    finally:
-        running = False
-        await reader
 
 
 async def upkeep(lab: Lab, levee: Levee, plan: Plan) -> Figures:
