@@ -59,7 +59,7 @@ public:
           site_(make_site(started_)),
           control_(cache_, loop_, started_.workers, config_of(site_)),
           invalidations_(cache_, loop_),
-          member_(control_.base(), started_, cache_.purges,
+          member_(control_.base(), started_, cache_.purges, cache_.filters,
                   {cache_.lease_board.subscription(), invalidations_.subscription()}),
           write_nodes_(started_),
           courier_(control_, write_nodes_),

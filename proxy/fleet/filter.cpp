@@ -243,6 +243,19 @@ Task<> Filter::read(Base base) {
     read_at_ = outline;
 }
 
+Task<bool> Filter::hand_over(Base base) {
+    const std::shared_ptr<const store::Layout> layout = base.shared.topology.layout();
+    if (!layout->next) co_return true;
+    co_await mend(base);
+    const std::vector<Copy> copies = co_await survey(base);
+    const std::vector<std::size_t> whole = ids_of_whole(copies);
+    const auto lacks = [&](const LogSite& site) {
+        return site.is_up() && std::ranges::count(whole, site.id) == 0;
+    };
+    const bool exists = are_enough(whole, layout->current->logs(), &Quorum::readers);
+    co_return !exists || std::ranges::none_of(layout->next->logs(), lacks);
+}
+
 /// A node that has restarted or joined, or missed a replacement, gets the filter from those that have it.
 Task<> Filter::mend(Base base) {
     const std::vector<Copy> before = co_await survey_and_restore_rosters(base);

@@ -47,6 +47,9 @@ public:
     /// Reads it whenever it may have changed, and mends the copies in Redis.
     Task<> follow(Base base);
 
+    /// Mends the copies at once. Returns whether nothing would be lost if only the next ring were left.
+    Task<bool> hand_over(Base base);
+
     /// Takes this proxy off the roster, unless it owes ids.
     Task<> leave(Base base);
 
@@ -111,6 +114,7 @@ public:
     /// Starts following those that are new, on that loop.
     void enrol(Base base, const policy::Routes& routes);
 
+    Task<bool> hand_over(Base base);
     Task<> leave(Base base);
 
     Filter* find(std::string_view name) const;

@@ -69,10 +69,11 @@ Task<std::vector<Filter::Copy>> Filter::survey_and_restore_rosters(Base base) {
         last_seen_ = copies;
     } else if (kept.size() < copies.size()) {
         FilterStore store(base, name);
+        const std::vector<Copy> witnesses = last_seen_;  // Another survey may end meanwhile.
         std::vector<std::size_t> restored;
         for (const Copy& copy : copies) {
             bool going = true;
-            for (const Copy& seen : last_seen_) {
+            for (const Copy& seen : witnesses) {
                 if (going) going = co_await store.enrol(copy.site, seen.state);
             }
             if (going) restored.push_back(copy.site.id);

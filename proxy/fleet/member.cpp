@@ -2,11 +2,11 @@
 
 namespace levee::fleet {
 
-Member::Member(Base base, const config::Config& config, Purges& purges,
+Member::Member(Base base, const config::Config& config, Purges& purges, Filters& filters,
                std::vector<redis::Subscription> subscriptions)
     : heartbeats(purges, base, !config.etcd.endpoints.empty()),
       keeper(base, config, [this] { follow_layout(); }),
-      migration(base, config, keeper, heartbeats, purges.log()),
+      migration(base, config, keeper, heartbeats, purges.log(), filters),
       repairs(base, config.resharding),
       base_(base),
       purges_(purges),

@@ -15,7 +15,7 @@ namespace levee::fleet {
 class Member {
 public:
     /// `subscriptions` are what the layers above listen for on every node.
-    Member(Base base, const config::Config& config, Purges& purges,
+    Member(Base base, const config::Config& config, Purges& purges, Filters& filters,
            std::vector<redis::Subscription> subscriptions);
 
     /// Until the ring is known, and each node has answered or failed.

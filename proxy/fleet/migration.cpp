@@ -202,6 +202,7 @@ Task<> Migration::drive_syncing() {
         }
         const Progress before = report_.progress;
         bool finished = co_await copy_logs(base_, log_, *layout);
+        if (finished) finished = co_await filters_.hand_over(base_);
         if (finished) finished = co_await reconcile(base_, sharing, report_.progress);
         const bool mine = co_await pause();
         if (!mine) co_return;

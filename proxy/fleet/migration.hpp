@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "fleet/filter.hpp"
 #include "fleet/heartbeats.hpp"
 #include "fleet/reconcile.hpp"
 #include "fleet/ring_keeper.hpp"
@@ -25,8 +26,13 @@ public:
     };
 
     Migration(Base base, const config::Config& config, RingKeeper& keeper, Heartbeats& heartbeats,
-              const PurgeLog& log)
-        : base_(base), config_(config), keeper_(keeper), heartbeats_(heartbeats), log_(log) {}
+              const PurgeLog& log, Filters& filters)
+        : base_(base),
+          config_(config),
+          keeper_(keeper),
+          heartbeats_(heartbeats),
+          log_(log),
+          filters_(filters) {}
 
     Task<> run();
 
@@ -70,6 +76,7 @@ private:
     RingKeeper& keeper_;
     Heartbeats& heartbeats_;
     const PurgeLog& log_;
+    Filters& filters_;
 
     bool driving_ = false;
     std::uint64_t driven_version_ = 0;

@@ -114,6 +114,7 @@ Task<> Migration::finish_switch(std::uint64_t version) {
     const std::shared_ptr<const store::Layout> layout = base_.shared.topology.layout();
     if (layout->version != version) co_return;
     co_await copy_logs(base_, log_, *layout);
+    co_await filters_.hand_over(base_);
     RingDocument done = keeper_.document().completed();
     if (keeper_.document().version == version) co_await keeper_.advance(std::move(done));
 }

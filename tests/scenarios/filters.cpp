@@ -615,7 +615,9 @@ TEST_CASE("a filter on Redis Cluster outlives a master", "[filters][cluster]") {
 
 TEST_CASE("a filter follows the ring to nodes that are all new", "[filters][resharding]") {
     const std::string routes = "routes: [{path: '/users/{id}', exists_in: users}]\n";
-    Deployment deployment(quick_change + routes, 10);
+    // The change must not count on the mending that goes on now and then.
+    const std::string mending = GENERATE("", "redis: {probe_every: 10m}\n");
+    Deployment deployment(quick_change + routes + mending, 10);
     const Proxy& proxy = deployment.first;
     load(proxy, "loaded");
     add(proxy, "before");
