@@ -49,6 +49,7 @@ Gate::Slot Gate::try_enter() {
 }
 
 Task<Gate::Slot> Gate::enter(net::Loop& loop, Duration patience) {
+    if (Slot slot = try_enter()) co_return slot;
     Place place(*this, loop);
     if (place.queue()) co_await place.turn.wait(patience);
     co_return place.give_up();

@@ -64,8 +64,11 @@ constexpr std::string_view stem_of(std::string_view pattern) {
 }
 
 bool is_analytics(std::string_view name) {
-    const auto* const next = std::ranges::upper_bound(analytics_cookies, name, {}, stem_of);
-    if (next == std::begin(analytics_cookies)) return false;
+    // Most names are ruled out by their first letter, which is much cheaper to compare.
+    const auto initial = [](std::string_view text) { return text.empty() ? '\0' : text.front(); };
+    const auto alike = std::ranges::equal_range(analytics_cookies, initial(name), {}, initial);
+    const auto* const next = std::ranges::upper_bound(alike, name, {}, stem_of);
+    if (next == alike.begin()) return false;
     const std::string_view nearest = *(next - 1);
     return nearest.ends_with('*') ? name.starts_with(stem_of(nearest)) : name == nearest;
 }

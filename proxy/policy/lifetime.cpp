@@ -29,6 +29,7 @@ std::optional<Duration> stated_age(const http::Response& response) {
 
 /// A malformed Expires means that it has expired, and the earliest of several holds.
 std::optional<Duration> lifetime_by_expires(const http::Response& response, Time now) {
+    if (!response.fields.has("expires")) return std::nullopt;
     const Time date = date_of(response, now);
     std::optional<Duration> lifetime;
     for (const http::Field& field : response.fields) {

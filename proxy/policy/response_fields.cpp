@@ -7,6 +7,8 @@
 namespace levee::policy {
 namespace {
 
+constexpr std::size_t usual_head_size = 1000;
+
 bool is_for_the_proxy(std::string_view name) {
     return http::iequals(name, "surrogate-control") || is_tag_field(name);
 }
@@ -30,6 +32,7 @@ http::Fields fields_for_clients(const http::Response& response, const Rules& rul
 
 void write_head(std::string& out, const http::Response& response, const http::Fields& fields,
                 const Rules& rules, Time now) {
+    out.reserve(usual_head_size);
     http::append_status_line(out, response.status, response.reason);
     for (const http::Field& field : fields) http::append_field(out, field.name, field.value);
     if (response.status < 200 || fields.has("date") || is_withheld("date", rules)) return;

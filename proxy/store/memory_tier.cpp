@@ -85,7 +85,7 @@ void MemoryTier::put(EntryRef entry, std::size_t max_variants, Queue queue) {
         if (replaced->entry->facts().requested > added.facts().requested) return;
         queue = std::max(queue, replaced->queue);
         node->uses = replaced->uses.load();
-    } else if (ghosts_.contains(node->hash)) {
+    } else if (evictions_ > 0 && ghosts_.contains(node->hash)) {
         queue = Queue::main;
     }
 
