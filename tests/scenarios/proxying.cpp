@@ -219,6 +219,18 @@ TEST_CASE("the proxy itself invites the body of a request that expects it", "[pr
     CHECK(response.interim.empty());
 }
 
+TEST_CASE("a client need not wait for the invitation that it expects", "[proxying]") {
+    Origin origin(echo_body);
+    Proxy proxy(origin);
+    Client client(proxy);
+
+    for (const std::string body : {"first", "second"}) {
+        const Response response = client.ask({"POST", "/", {{"Expect", "100-continue"}}, body});
+        CHECK(response.status == 200);
+        CHECK(response.body == body);
+    }
+}
+
 TEST_CASE("an interim response is relayed before the final one exists", "[proxying]") {
     Gate final_response;
     Origin origin([&](Exchange& exchange) {

@@ -150,6 +150,31 @@ TEST_CASE("a client that asks to renegotiate is dropped at once", "[tls]") {
     CHECK(run_program("node", {"-e", script, std::to_string(proxy.tls_port())}).output == "closed\n");
 }
 
+TEST_CASE("a TLS 1.3 client may renew its keys, and the proxy's, between requests", "[tls]") {
+    Origin origin(cacheable());
+    const Certificate certificate;
+    SecureProxy proxy(origin, certificate);
+    // Neither Python nor Node.js has a call for it.
+    const std::string script = R"py(
+import ctypes, socket, sys
+ssl = ctypes.CDLL("libssl.so.3")
+for call in ssl.TLS_client_method, ssl.SSL_CTX_new, ssl.SSL_new:
+    call.restype = ctypes.c_void_p
+context = ctypes.c_void_p(ssl.SSL_CTX_new(ctypes.c_void_p(ssl.TLS_client_method())))
+client = ctypes.c_void_p(ssl.SSL_new(context))
+connection = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+assert ssl.SSL_set_fd(client, connection.fileno()) == 1 and ssl.SSL_connect(client) == 1
+request, answer = b"HEAD / HTTP/1.1\r\nHost: site\r\n\r\n", ctypes.create_string_buffer(4096)
+for updates in 1, 20:
+    for _ in range(updates):
+        assert ssl.SSL_key_update(client, 1) == 1 and ssl.SSL_do_handshake(client) == 1
+    assert ssl.SSL_write(client, request, len(request)) > 0 and ssl.SSL_read(client, answer, len(answer)) > 0
+    print(answer.value.split()[1].decode())
+)py";
+
+    CHECK(run_program("python3", {"-c", script, std::to_string(proxy.tls_port())}).output == "200\n200\n");
+}
+
 TEST_CASE("TLS announces its end to an idle client", "[tls]") {
     Origin origin(cacheable());
     const Certificate certificate;
