@@ -19,6 +19,7 @@ from .wrk import CONNECTIONS, Replay
 
 FEW_URLS = 5000
 SHORT_LIFE = 2
+SURELY_EXPIRED = SHORT_LIFE + 1  # nginx counts whole seconds, and keeps an entry through its last.
 
 
 def zipf(urls: int, count: int, exponent: float) -> list[int]:
@@ -176,14 +177,14 @@ class Expiring(Work):
 
     async def fill(self, proxy: Proxy) -> None:
         await super().fill(proxy)
-        self.expiries[proxy.port] = time.monotonic() + SHORT_LIFE
+        self.expiries[proxy.port] = time.monotonic() + SURELY_EXPIRED
 
     async def load(self, proxy: Proxy, seconds: int) -> int:
         await self.probe(proxy)
         await asyncio.sleep(self.expiries[proxy.port] - time.monotonic())
         draws = zipf(self.urls, 30_000 * seconds, exponent=1)
         await Replay(self.templates({}), draws).once(proxy.port, LOAD_CPU)
-        self.expiries[proxy.port] = time.monotonic() + SHORT_LIFE
+        self.expiries[proxy.port] = time.monotonic() + SURELY_EXPIRED
         return len(draws)
 
     def allows(self, fetches: int, requests: int) -> bool:
