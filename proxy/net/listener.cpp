@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include <fmt/core.h>
+#include <poll.h>
 
 #include "net/log.hpp"
 #include "net/socket.hpp"
@@ -11,6 +12,10 @@ namespace levee::net {
 namespace {
 
 using TcpAcceptor = boost::asio::basic_socket_acceptor<AnyProtocol, Executor>;
+
+/// A turn of a busy loop serves over a hundred requests. With one connection a turn, a crowd would overflow
+/// the backlog.
+constexpr int max_in_a_row = 64;
 
 Tcp::endpoint as_tcp(const AnyProtocol::endpoint& any) {
     Tcp::endpoint endpoint;
@@ -55,26 +60,46 @@ std::string to_text(const config::IpAddress& address) {
 
 struct Listener::Acceptor : TcpAcceptor {
     using TcpAcceptor::TcpAcceptor;
+
+    /// Far cheaper than an `accept` that finds nothing, for which the kernel makes a socket all the same.
+    bool has_queued() {
+        pollfd watched{.fd = native_handle(), .events = POLLIN};
+        return ::poll(&watched, 1, 0) > 0;
+    }
+
+    std::optional<Accepted> take(Loop& loop, boost::system::error_code& error) {
+        Stream stream(loop);
+        AnyProtocol::endpoint peer;
+        accept(static_cast<Lookout::basic_socket&>(stream.socket()), peer, error);
+        if (error) return std::nullopt;
+        return Accepted{std::move(stream), to_ip(as_tcp(peer).address())};
+    }
 };
 
 Listener::Listener(Loop& loop, const config::Address& address)
     : loop_(loop), acceptor_(std::make_unique<Acceptor>(loop.asio().context)) {
     listen(*acceptor_, address, Port::shared);
+    acceptor_->non_blocking(true);
+    // Or Asio would wait for another in place of one that has left.
+    acceptor_->set_option(TcpAcceptor::enable_connection_aborted(true));
 }
 
 Listener::~Listener() = default;
 
 Task<std::optional<Accepted>> Listener::accept() {
-    for (bool warned = false; acceptor_->is_open(); warned = true) {
-        Stream stream(loop_);
-        AnyProtocol::endpoint peer;
-        const auto error = co_await completion_of([&](auto done) {
-            acceptor_->async_accept(static_cast<Lookout::basic_socket&>(stream.socket()), peer, done);
-        });
-        if (!error) co_return Accepted{std::move(stream), to_ip(as_tcp(peer).address())};
-        if (!acceptor_->is_open()) break;
+    for (bool warned = false; acceptor_->is_open();) {
+        if (++in_a_row_ > max_in_a_row || !acceptor_->has_queued()) {
+            in_a_row_ = 0;
+            co_await completion_of([&](auto done) { acceptor_->async_wait(TcpAcceptor::wait_read, done); });
+        }
+        boost::system::error_code error;
+        std::optional<Accepted> accepted = acceptor_->take(loop_, error);
+        if (accepted || !acceptor_->is_open()) co_return accepted;
+        if (error == boost::asio::error::would_block || error == boost::asio::error::connection_aborted)
+            continue;
         // Most likely descriptors ran out. Clients wait in the backlog until some are free.
-        if (!warned) log::warn(fmt::format("cannot accept connections: {}", error.message()));
+        if (!std::exchange(warned, true))
+            log::warn(fmt::format("cannot accept connections: {}", error.message()));
         co_await loop_.sleep(Loop::sweep_period);
     }
     co_return std::nullopt;
@@ -83,17 +108,13 @@ Task<std::optional<Accepted>> Listener::accept() {
 std::vector<Accepted> Listener::close() {
     std::vector<Accepted> queued;
     boost::system::error_code error;
-    acceptor_->non_blocking(true, error);
-    // Or Asio would wait for another in place of one that has left.
-    acceptor_->set_option(TcpAcceptor::enable_connection_aborted(true), error);
     // No more than a backlog holds, since clients may keep coming.
     for (int tried = 0; tried <= TcpAcceptor::max_listen_connections; ++tried) {
-        Stream stream(loop_);
-        AnyProtocol::endpoint peer;
-        acceptor_->accept(static_cast<Lookout::basic_socket&>(stream.socket()), peer, error);
-        if (error == boost::asio::error::connection_aborted) continue;
-        if (error) break;
-        queued.push_back({std::move(stream), to_ip(as_tcp(peer).address())});
+        if (std::optional<Accepted> accepted = acceptor_->take(loop_, error)) {
+            queued.push_back(std::move(*accepted));
+        } else if (error != boost::asio::error::connection_aborted) {
+            break;
+        }
     }
     acceptor_->close(error);
     return queued;

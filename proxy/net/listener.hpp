@@ -40,6 +40,7 @@ private:
     struct Acceptor;
     Loop& loop_;
     std::unique_ptr<Acceptor> acceptor_;
+    int in_a_row_ = 0;  ///< Accepted since the loop last had a turn.
 };
 
 }  // namespace levee::net
