@@ -37,7 +37,7 @@ pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libbrotlienc libzstd)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libdeflate libbrotlienc libzstd)
 
 add_subdirectory(proxy)
 

@@ -17,7 +17,7 @@ fi
 # g++ optimises across files on all cores only if it finds make.
 build_packages=(
     g++ make cmake ninja-build pkg-config "${boost[@]}" libhiredis-dev libyaml-cpp-dev libcli11-dev libxxhash-dev
-    libspdlog-dev libfmt-dev zlib1g-dev libbrotli-dev libzstd-dev libssl-dev libnghttp2-dev
+    libspdlog-dev libfmt-dev zlib1g-dev libdeflate-dev libbrotli-dev libzstd-dev libssl-dev libnghttp2-dev
 )
 # shellcheck disable=SC2034  # The scripts that source this file read these.
 {

@@ -3,6 +3,7 @@
 #include <new>
 
 #include <brotli/encode.h>
+#include <libdeflate.h>
 #include <zstd.h>
 #define ZLIB_CONST
 #include <zlib.h>
@@ -14,6 +15,16 @@ namespace {
 constexpr int gzip_level = 6;
 constexpr int brotli_level = 5;
 constexpr int zstd_level = 7;
+
+/// libdeflate takes a third of zlib's time, but only whole bodies.
+std::string gzip(std::string_view body) {
+    thread_local const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)>
+        compressor(libdeflate_alloc_compressor(gzip_level), libdeflate_free_compressor);
+    if (!compressor) throw std::bad_alloc();
+    std::string out(body.size(), '\0');
+    out.resize(libdeflate_gzip_compress(compressor.get(), body.data(), body.size(), out.data(), out.size()));
+    return out;
+}
 
 std::string brotli(std::string_view body) {
     std::string out(body.size(), '\0');
@@ -62,7 +73,7 @@ std::string Gzip::add(std::string_view data, bool last) {
 std::string encode(http::Coding coding, std::string_view body) {
     std::string out;
     switch (coding) {
-        case http::Coding::gzip: out = Gzip().add(body, true); break;
+        case http::Coding::gzip: out = gzip(body); break;
         case http::Coding::br: out = brotli(body); break;
         case http::Coding::zstd: out = zstd(body); break;
         case http::Coding::identity: break;
