@@ -47,11 +47,7 @@ struct Serving {
         if (code / 100 == 3 && exchange.inquiry.trimmed) restore_ignored_query(head, exchange.inquiry);
 
         const auto age = std::chrono::floor<std::chrono::seconds>(entry.terms().age(now)).count();
-        if (status.ttl || age > 0) {
-            head += "Age: ";
-            http::append_number(head, age);
-            head += "\r\n";
-        }
+        if (status.ttl || age > 0) http::append(head, "Age: ", http::Decimal(age), "\r\n");
 
         report(exchange.worker, head, status);
         return code;

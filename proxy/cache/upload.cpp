@@ -29,9 +29,7 @@ Task<bool> Upload::prepare(std::string& request) {
         request += "Transfer-Encoding: chunked\r\n";
     } else if (framing.kind != Kind::none || expects_body(exchange_.inquiry.request.method)) {
         const std::uint64_t read = spool_ ? spool_->size() : held_.size();
-        request += "Content-Length: ";
-        http::append_number(request, static_cast<std::int64_t>(reads_first ? read : framing.length));
-        request += "\r\n";
+        http::append_content_length(request, reads_first ? read : framing.length);
     }
     request.append("\r\n").append(std::exchange(held_, {}));
     co_return true;

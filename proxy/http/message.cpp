@@ -59,9 +59,11 @@ bool is_idempotent(std::string_view method) {
 }
 
 void append_status_line(std::string& out, int status, std::string_view reason) {
-    out += "HTTP/1.1 ";
-    append_number(out, status);
-    out.append(" ").append(reason.empty() ? usual_reason(status) : reason).append("\r\n");
+    append(out, "HTTP/1.1 ", Decimal(status), " ", reason.empty() ? usual_reason(status) : reason, "\r\n");
+}
+
+void append_content_length(std::string& out, std::uint64_t length) {
+    append(out, "Content-Length: ", Decimal(length), "\r\n");
 }
 
 }  // namespace levee::http

@@ -19,7 +19,7 @@ struct Field {
 /// Header fields in the order they came. Names are compared without regard to case.
 class Fields {
 public:
-    void add(std::string_view name, std::string_view value) { fields_.push_back({name, value}); }
+    void add(std::string_view name, std::string_view value) { fields_.emplace_back() = {name, value}; }
     void clear() { fields_.clear(); }
     std::size_t size() const { return fields_.size(); }
     void erase(std::string_view name);
@@ -106,5 +106,7 @@ constexpr bool allows_body(int status) {
 
 /// Appends `HTTP/1.1 404 Not Found` and a line end; with no reason given, the usual one.
 void append_status_line(std::string& out, int status, std::string_view reason = {});
+
+void append_content_length(std::string& out, std::uint64_t length);
 
 }  // namespace levee::http

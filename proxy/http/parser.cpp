@@ -70,21 +70,16 @@ protected:
         error = BeastError::bad_value;
     }
 
-    void sort_field(Name known, Text name, Text value, Error& error) {
-        switch (known) {
-            case Name::connection: note_connection(value, error); break;
-            case Name::transfer_encoding: note_transfer_codings(value); break;
-            case Name::upgrade: upgrade_ = value; break;
-            case Name::content_length:
-            case Name::keep_alive:
-            case Name::proxy_connection:
-            case Name::te:
-            case Name::trailer:
-            case Name::proxy_authorization:
-            case Name::proxy_authenticate: break;
-            default:
-                // Not every version of Beast has a name for this one.
-                if (!iequals(name, "proxy-authentication-info")) fields_.add(name, value);
+    void sort_field(std::string_view name, std::string_view value, Error& error) {
+        if (iequals(name, "connection")) {
+            note_connection(value, error);
+        } else if (iequals(name, "transfer-encoding")) {
+            note_transfer_codings(value);
+        } else if (iequals(name, "upgrade")) {
+            upgrade_ = value;
+        } else if (!is_one_of(name, "content-length", "keep-alive", "proxy-connection", "te", "trailer",
+                              "proxy-authorization", "proxy-authenticate", "proxy-authentication-info")) {
+            fields_.add(name, value);
         }
     }
 
@@ -101,6 +96,7 @@ protected:
 
     bool keeps_alive() const { return !asks_close_ && (asks_keep_alive_ || !http10_); }
 
+    Flaw flaw_ = Flaw::none;
     std::vector<std::string_view> connection_names_;  ///< Other than the usual three, so nearly always none.
     std::string_view upgrade_;
     std::size_t transfer_codings_ = 0;
@@ -154,7 +150,6 @@ private:
     }
 
     Fields& fields_;
-    Flaw flaw_ = Flaw::none;
     bool started_ = false;
     bool asks_close_ = false;
     bool asks_keep_alive_ = false;
@@ -179,10 +174,15 @@ class RequestParser final : public HeadParser<true> {
 public:
     explicit RequestParser(Request& request) : HeadParser(request.fields), request_(request) {}
 
-    Flaw parse(std::string_view head) {
+    Flaw parse(std::string_view head, std::span<const Field> decoded) {
         request_.host = {};
         request_.storage.reset();
         if (const Flaw flaw = read(head); flaw != Flaw::none) return flaw;
+        Error error;
+        for (const auto& [name, value] : decoded) {
+            take_field(name, trim(value), error);
+            if (error) return flaw_;
+        }
         if (const Flaw flaw = check(); flaw != Flaw::none) return flaw;
 
         for (const std::string_view name : connection_names_) request_.fields.erase(name);
@@ -201,17 +201,21 @@ private:
         request_.target = target;
     }
 
-    void on_field_impl(Name known, Text name, Text value, Error& error) override {
+    void on_field_impl(Name, Text name, Text value, Error& error) override {
         if (was_folded(name, value)) return refuse(Flaw::folded_field, error);
+        take_field(name, value, error);
+    }
+
+    void take_field(std::string_view name, std::string_view value, Error& error) {
         if (++field_count_ > max_request_fields) return refuse(Flaw::head_too_large, error);
-        if (known == Name::host) {
+        if (iequals(name, "host")) {
             if (!request_.host.empty() || !is_host(value)) return refuse(Flaw::bad_host, error);
             request_.host = value;
-        } else if (known == Name::expect) {
+        } else if (iequals(name, "expect")) {
             if (!iequals(value, "100-continue")) return refuse(Flaw::unsupported_expectation, error);
             expects_continue_ = true;
         } else {
-            sort_field(known, name, value, error);
+            sort_field(name, value, error);
         }
     }
 
@@ -297,9 +301,7 @@ private:
         response_.reason = reason.empty() ? std::string_view() : trim(reason);
     }
 
-    void on_field_impl(Name known, Text name, Text value, Error& error) override {
-        sort_field(known, name, value, error);
-    }
+    void on_field_impl(Name, Text name, Text value, Error& error) override { sort_field(name, value, error); }
 
     Response& response_;
 };
@@ -333,8 +335,8 @@ std::size_t head_size(std::string_view bytes, std::size_t searched) {
     return 0;
 }
 
-Flaw parse_request(std::string_view head, Request& request) {
-    return RequestParser(request).parse(head);
+Flaw parse_request(std::string_view head, Request& request, std::span<const Field> decoded) {
+    return RequestParser(request).parse(head, decoded);
 }
 
 Flaw parse_response(std::span<char> head, bool answers_head_request, Response& response) {

@@ -28,7 +28,9 @@ std::string_view describe(Flaw flaw);
 std::size_t head_size(std::string_view bytes, std::size_t searched = 0);
 
 /// Parses a whole head into views of it. Reusing `request` makes this free of allocation.
-Flaw parse_request(std::string_view head, Request& request);
+/// `decoded` are more of its fields, which HTTP/2's codec has taken apart and found well-formed. The same
+/// rules hold for them, but only `head` can state the framing.
+Flaw parse_request(std::string_view head, Request& request, std::span<const Field> decoded = {});
 
 /// Likewise for a response. Folded lines are unfolded in place.
 Flaw parse_response(std::span<char> head, bool answers_head_request, Response& response);

@@ -1,16 +1,8 @@
 #include "http/text.hpp"
 
-#include <array>
-#include <charconv>
 #include <limits>
 
 namespace levee::http {
-
-std::string_view trim(std::string_view text) {
-    while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-    return text;
-}
 
 bool is_token(std::string_view text) {
     constexpr std::string_view marks = "-!#$%&'*+.^_`|~";
@@ -27,12 +19,6 @@ std::optional<std::uint64_t> parse_number(std::string_view digits) {
     return error == std::errc::result_out_of_range ? std::numeric_limits<std::uint64_t>::max() : number;
 }
 
-void append_number(std::string& out, std::int64_t number) {
-    std::array<char, 20> digits{};
-    const char* const end = std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr;
-    out.append(digits.data(), static_cast<std::size_t>(end - digits.data()));
-}
-
 void append_lower(std::string& out, std::string_view text) {
     out += text;
     const auto appended = out.end() - std::ssize(text);
@@ -40,7 +26,7 @@ void append_lower(std::string& out, std::string_view text) {
 }
 
 void append_field(std::string& out, std::string_view name, std::string_view value) {
-    out.append(name).append(": ").append(value).append("\r\n");
+    append(out, name, ": ", value, "\r\n");
 }
 
 std::string_view take_item(std::string_view& list, char separator) {

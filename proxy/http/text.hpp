@@ -1,6 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,12 +16,10 @@ constexpr char lower(char c) {
     return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c;
 }
 
-constexpr bool iequals(std::string_view a, std::string_view b) {
-    if (a.size() != b.size()) return false;
-    for (std::size_t i = 0; i < a.size(); ++i) {
-        if (a[i] != b[i] && lower(a[i]) != lower(b[i])) return false;
-    }
-    return true;
+/// Inlined, since the sizes mostly settle it.
+[[gnu::always_inline]] constexpr bool iequals(std::string_view a, std::string_view b) {
+    const auto same_letter = [](char x, char y) { return x == y || lower(x) == lower(y); };
+    return a.size() == b.size() && std::equal(a.begin(), a.end(), b.begin(), same_letter);
 }
 
 constexpr bool iless(std::string_view a, std::string_view b) {
@@ -30,9 +31,9 @@ constexpr bool istarts_with(std::string_view text, std::string_view prefix) {
 }
 
 /// Whether the text is one of `choices`, in any case.
-template <class... Choices>
-constexpr bool is_one_of(std::string_view text, const Choices&... choices) {
-    return (iequals(text, choices) || ...);
+template <std::size_t... sizes>
+constexpr bool is_one_of(std::string_view text, const char (&... choices)[sizes]) {
+    return (iequals(text, {choices, sizes - 1}) || ...);
 }
 
 constexpr bool is_digit(char c) {
@@ -60,7 +61,11 @@ constexpr std::string_view before(std::string_view text, char separator) {
 }
 
 /// Without the spaces and tabs at either end.
-std::string_view trim(std::string_view text);
+constexpr std::string_view trim(std::string_view text) {
+    while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+    return text;
+}
 
 /// Whether the text is a token (RFC 9110, 5.6.2), as field names and methods are.
 bool is_token(std::string_view text);
@@ -68,7 +73,30 @@ bool is_token(std::string_view text);
 /// Digits only; a number too large for the type is its maximum.
 std::optional<std::uint64_t> parse_number(std::string_view digits);
 
-void append_number(std::string& out, std::int64_t number);
+/// A number's digits.
+class Decimal {
+public:
+    explicit Decimal(std::integral auto number)
+        : size_(static_cast<std::size_t>(std::to_chars(digits_.begin(), digits_.end(), number).ptr -
+                                         digits_.begin())) {}
+
+    operator std::string_view() const { return {digits_.data(), size_}; }
+
+private:
+    std::array<char, 20> digits_{};
+    std::size_t size_;
+};
+
+/// Appends all the parts at the cost of one. None may lie in `out`. It is inlined so that the compiler knows
+/// the literals.
+template <class... Parts>
+[[gnu::always_inline]] inline void append(std::string& out, const Parts&... parts) {
+    const std::size_t start = out.size();
+    out.append((std::string_view(parts).size() + ...), '\0');
+    char* next = out.data() + start;
+    ((next += std::string_view(parts).copy(next, std::string_view::npos)), ...);
+}
+
 void append_lower(std::string& out, std::string_view text);
 
 /// Appends `name: value` and a line end.

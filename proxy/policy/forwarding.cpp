@@ -44,7 +44,7 @@ public:
         : out_(out), inquiry_(inquiry), rules_(inquiry.route->rules) {}
 
     void start(std::string_view method, std::string_view target, std::string_view host) {
-        out_.append(method).append(" ").append(target).append(" HTTP/1.1\r\n");
+        http::append(out_, method, " ", target, " HTTP/1.1\r\n");
         append_field(out_, "Host", route_host().value_or(host));
         if (!inquiry_.request.fields.has("x-forwarded-host")) add("X-Forwarded-Host", host);
     }
@@ -91,8 +91,8 @@ private:
         if (overrides_request_field(rules_, "x-forwarded-for")) return;
         out_ += "X-Forwarded-For: ";
         inquiry_.request.fields.each_item(
-            "x-forwarded-for", [&](std::string_view address) { out_.append(address).append(", "); });
-        out_.append(inquiry_.peer.address).append("\r\n");
+            "x-forwarded-for", [&](std::string_view address) { http::append(out_, address, ", "); });
+        http::append(out_, inquiry_.peer.address, "\r\n");
     }
 
     std::string& out_;

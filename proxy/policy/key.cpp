@@ -22,7 +22,7 @@ void add_in_both_schemes(std::vector<std::string>& keys, std::string_view host, 
 
 void make_key(std::string& key, const KeyParts& url, const Rules& rules) {
     key.clear();
-    key.append(url.scheme).append("://");
+    http::append(key, url.scheme, "://");
     http::append_lower(key, http::without_default_port(url.host, url.scheme));
     append_normal_target(key, url.target, rules);
 }

@@ -23,10 +23,8 @@ public:
 
 private:
     void add(std::integral auto number) {
-        http::append_number(text_, static_cast<std::int64_t>(number));
-        text_ += ' ';
+        http::append(text_, http::Decimal(static_cast<std::int64_t>(number)), " ");
     }
-
     void add(Duration duration) { add(duration.count()); }
     void add(const HeaderRules& rules) { add_all(rules.set, rules.remove); }
 

@@ -23,10 +23,6 @@ Selection select_between(std::uint64_t first, std::uint64_t last, std::uint64_t 
     return {Selection::Kind::range, first, std::min(last, size - 1) - first + 1};
 }
 
-void append_position(std::string& out, std::uint64_t position) {
-    http::append_number(out, static_cast<std::int64_t>(position));
-}
-
 }  // namespace
 
 Selection select_range(std::string_view range, std::uint64_t size) {
@@ -41,17 +37,11 @@ Selection select_range(std::string_view range, std::uint64_t size) {
 }
 
 void append_content_range(std::string& out, const Selection& selection, std::uint64_t size) {
-    out += "Content-Range: bytes ";
-    if (selection.kind == Selection::Kind::range) {
-        append_position(out, selection.first);
-        out += '-';
-        append_position(out, selection.first + selection.count - 1);
-    } else {
-        out += '*';
-    }
-    out += '/';
-    append_position(out, size);
-    out += "\r\n";
+    using http::append, http::Decimal;
+    if (selection.kind != Selection::Kind::range)
+        return append(out, "Content-Range: bytes */", Decimal(size), "\r\n");
+    append(out, "Content-Range: bytes ", Decimal(selection.first), "-",
+           Decimal(selection.first + selection.count - 1), "/", Decimal(size), "\r\n");
 }
 
 }  // namespace levee::policy

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <array>
-#include <charconv>
 #include <concepts>
-#include <cstddef>
-#include <initializer_list>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "http/text.hpp"
 
 namespace levee::redis {
 
@@ -20,18 +19,13 @@ struct Script {
 class Argument {
 public:
     Argument(const std::convertible_to<std::string_view> auto& text) : text_(text) {}
-    Argument(std::integral auto number)
-        : digit_count_(static_cast<std::size_t>(std::to_chars(digits_.begin(), digits_.end(), number).ptr -
-                                                digits_.begin())) {}
+    Argument(std::integral auto number) : number_(number) {}
 
-    std::string_view text() const {
-        return digit_count_ > 0 ? std::string_view(digits_.data(), digit_count_) : text_;
-    }
+    std::string_view text() const { return number_ ? *number_ : text_; }
 
 private:
     std::string_view text_;
-    std::array<char, 20> digits_{};
-    std::size_t digit_count_ = 0;
+    std::optional<http::Decimal> number_;
 };
 
 using Command = std::span<const Argument>;

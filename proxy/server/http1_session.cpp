@@ -27,11 +27,9 @@ thread_local std::string head;
 
 }  // namespace
 
-Http1Session::Http1Session(net::Stream stream, net::Buffer input, policy::Peer peer, Handler& handler,
+Http1Session::Http1Session(net::Stream stream, net::Buffer input, const policy::Peer& peer, Handler& handler,
                            const config::Clients& limits)
-    : stream_(std::move(stream)), handler_(handler), limits_(limits), input_(std::move(input)) {
-    inquiry_.peer = std::move(peer);
-}
+    : stream_(std::move(stream)), peer_(peer), handler_(handler), limits_(limits), input_(std::move(input)) {}
 
 Task<> Http1Session::run() {
     std::size_t size = 0;
@@ -49,11 +47,11 @@ Task<> Http1Session::run() {
             if (!stream_.timed_out()) co_return;
             if (input_.empty()) co_return stream_.finish_writing();
             refuse(Flaw::too_slow);
-        } else if (!handler_.answer_now(inquiry_, *this)) {
+        } else if (!handler_.answer_now(*inquiry_, *this)) {
             // Earlier responses do not wait for this one.
             if (!try_flush() && !co_await flush()) break;
             stream_.never_expire();
-            co_await handler_.answer(inquiry_, *this);
+            co_await handler_.answer(*inquiry_, *this);
             failed_ = failed_ || response_ != Response::ended;
         }
     }
@@ -62,6 +60,7 @@ Task<> Http1Session::run() {
 
 /// The deadline for a head runs from its first byte, however the rest trickles in.
 void Http1Session::await_head() {
+    inquiry_.reset();
     if (input_.empty()) {
         if (!std::exchange(idle_, true))
             stream_.expire_after(winding_down_ ? last_call : limits_.idle_timeout);
@@ -86,8 +85,13 @@ Flaw Http1Session::check_size(std::size_t head_size) const {
                : Flaw::none;
 }
 
+http::Request& Http1Session::next_request() {
+    if (!inquiry_) inquiry_ = borrow_inquiry(peer_);
+    return inquiry_->request;
+}
+
 Flaw Http1Session::take_head(std::size_t size) {
-    http::Request& request = inquiry_.request;
+    http::Request& request = next_request();
     idle_ = false;
     searched_ = 0;
     response_ = Response::none;
@@ -105,7 +109,7 @@ Flaw Http1Session::take_head(std::size_t size) {
 }
 
 void Http1Session::refuse(Flaw flaw) {
-    inquiry_.request = {.method = input_.text().starts_with("HEAD ") ? "HEAD" : "GET", .keep_alive = false};
+    next_request() = {.method = input_.text().starts_with("HEAD ") ? "HEAD" : "GET", .keep_alive = false};
     refused_ = true;
     handler_.refuse(flaw, *this);
 }
@@ -142,12 +146,12 @@ net::Output Http1Session::unsent(std::string_view ending) const {
 }
 
 bool Http1Session::begin(int status, std::optional<std::uint64_t> length) {
-    const http::Request& request = inquiry_.request;
+    const http::Request& request = inquiry_->request;
     const bool has_body = http::allows_body(status) && request.method != "HEAD";
     framing_ = Kind::none;
     if (http::allows_body(status) && length) {
         framing_ = Kind::length;
-        append_content_length(head, *length);
+        http::append_content_length(head, *length);
     } else if (has_body && !request.http10) {
         framing_ = Kind::chunked;
         head += "Transfer-Encoding: chunked\r\n";
@@ -212,7 +216,7 @@ Task<bool> Http1Session::send(std::string_view data, bool last, const store::Ent
 }
 
 Task<> Http1Session::inform() {
-    if (inquiry_.request.http10) co_return;
+    if (inquiry_->request.http10) co_return;
     queue_head();
     co_await flush();
 }
@@ -222,7 +226,7 @@ Task<> Http1Session::switch_protocols(std::string_view protocol, net::TunnelEnd 
     http::append_field(head, "Upgrade", protocol);
     queue_head();
     response_ = Response::ended;
-    keep_alive_ = inquiry_.request.keep_alive = false;
+    keep_alive_ = inquiry_->request.keep_alive = false;
     const net::TunnelEnd client{stream_, input_};
     if (co_await flush()) co_await net::tunnel(client, origin, silence);
 }
@@ -259,7 +263,7 @@ Task<cache::Client::Upload> Http1Session::read_body(net::Stream* onward) {
         }
     }
     refused_ = true;
-    inquiry_.request.keep_alive = false;
+    inquiry_->request.keep_alive = false;
     co_return Upload{.flaw = flaw};
 }
 
@@ -280,7 +284,7 @@ Task<> Http1Session::close() {
     stream_.finish_writing();
     // A byte that comes after the close has the kernel drop what it has not sent yet (RFC 9112, 9.6). It may
     // be of the next request, or of the line end that some clients put after a body.
-    const http::Request& request = inquiry_.request;
+    const http::Request& request = inquiry_->request;
     if (!refused_ && !request.keep_alive && !request.framing.has_body() && input_.empty()) co_return;
     stream_.expire_after(linger);
     do {

@@ -8,14 +8,15 @@
 #include "net/stream.hpp"
 #include "server/handler.hpp"
 #include "server/session.hpp"
+#include "server/spare_inquiry.hpp"
 
 namespace levee::server {
 
 /// One client's HTTP/1 connection: its requests one after another, and the framing of their responses.
 class Http1Session final : public cache::Client, public Session {
 public:
-    /// `input` has been read from the stream already.
-    Http1Session(net::Stream stream, net::Buffer input, policy::Peer peer, Handler& handler,
+    /// `input` has been read from the stream already. `peer` must outlast this.
+    Http1Session(net::Stream stream, net::Buffer input, const policy::Peer& peer, Handler& handler,
                  const config::Clients& limits);
 
     Task<> run() override;
@@ -34,6 +35,7 @@ public:
 private:
     enum class Response : std::uint8_t { none, begun, ended };
 
+    http::Request& next_request();
     http::Flaw take_head(std::size_t size);
     http::Flaw check_size(std::size_t head_size) const;
     void await_head();
@@ -46,25 +48,26 @@ private:
     Task<> close();
 
     net::Stream stream_;
+    const policy::Peer& peer_;
     Handler& handler_;
     const config::Clients& limits_;
-    bool winding_down_ = false;
 
     net::Buffer input_;
     std::size_t searched_ = 0;  ///< Of a head that is not whole yet.
-    bool idle_ = false;
-    policy::Inquiry inquiry_;
+    LentInquiry inquiry_;
     http::BodyDecoder body_;
     std::uint64_t body_read_ = 0;
+    bool idle_ = false;
     bool continue_owed_ = false;
 
     net::Buffer output_;
     std::string_view unsent_body_;  ///< It follows `output_`.
-    bool unsent_is_lendable_ = false;
     store::EntryRef unsent_owner_;
+    bool unsent_is_lendable_ = false;
     Response response_ = Response::none;
     http::Framing::Kind framing_ = http::Framing::Kind::none;
     bool keep_alive_ = true;
+    bool winding_down_ = false;
     bool refused_ = false;
     bool failed_ = false;
 };

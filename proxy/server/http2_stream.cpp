@@ -87,7 +87,7 @@ std::string& Http2Stream::new_head() {
 }
 
 bool Http2Stream::begin(int status, std::optional<std::uint64_t> length) {
-    if (http::allows_body(status) && length) append_content_length(head_, *length);
+    if (http::allows_body(status) && length) http::append_content_length(head_, *length);
     return http::allows_body(status) && !inquiry_.is_head();
 }
 

@@ -93,39 +93,40 @@ net::Accepted Server::take_next() {
     return accepted;
 }
 
+/// Its frame is most of what an idle connection costs.
 Task<> Server::serve(net::Accepted accepted) {
-    co_await converse(accepted, site_);
+    const SiteRef site = site_;
+    net::Buffer input;
+    policy::Peer peer;
+    const bool greeted = co_await greet(accepted, *site, input, peer);
+    if (greeted && peer.http2) {
+        const auto session = std::make_unique<Http2Session>(loop_, std::move(accepted.stream), peer, handler_,
+                                                            site->config.clients);
+        co_await run(*session);
+    } else if (greeted) {
+        Http1Session session(std::move(accepted.stream), std::move(input), peer, handler_,
+                             site->config.clients);
+        co_await run(session);
+    }
     --connections_;
 }
 
-Task<> Server::converse(net::Accepted& accepted, SiteRef site) {
-    const config::Clients& limits = site->config.clients;
-    net::Stream& stream = accepted.stream;
-    net::Buffer input;
-
+/// Learns who the peer is and what it speaks. `input` gets what has been read of that.
+Task<bool> Server::greet(net::Accepted& accepted, const Site& site, net::Buffer& input,
+                         policy::Peer& peer) const {
+    const config::Clients& limits = site.config.clients;
     // The header is demanded, not guessed at: a balancer that sent none would let its clients send their own.
-    if (limits.proxy_protocol && kind_ != Kind::admin && is_trusted(accepted.peer, site->config)) {
+    if (limits.proxy_protocol && kind_ != Kind::admin && is_trusted(accepted.peer, site.config)) {
         const bool announced = co_await read_proxy_header(accepted, input, limits.head_timeout);
-        if (!announced) co_return;
+        if (!announced) co_return false;
     }
-    policy::Peer peer{net::to_text(accepted.peer), is_trusted(accepted.peer, site->config),
-                      kind_ == Kind::tls};
+    peer = {net::to_text(accepted.peer), is_trusted(accepted.peer, site.config), kind_ == Kind::tls};
+    if (!peer.secure) co_return true;
 
-    if (peer.secure) {
-        const bool secured = co_await shake_hands(stream, input, *site);
-        if (!secured) co_return;
-        input = {};
-    }
-    if (stream.protocol() == "h2") {
-        peer.http2 = true;
-        // On the heap, or every HTTP/1 connection would carry room for it.
-        const auto session =
-            std::make_unique<Http2Session>(loop_, std::move(stream), std::move(peer), handler_, limits);
-        co_await run(*session);
-    } else {
-        Http1Session session(std::move(stream), std::move(input), std::move(peer), handler_, limits);
-        co_await run(session);
-    }
+    const bool secured = co_await shake_hands(accepted.stream, input, site);
+    input = {};
+    peer.http2 = accepted.stream.protocol() == "h2";
+    co_return secured;
 }
 
 Task<> Server::run(Session& session) {

@@ -30,7 +30,7 @@ private:
     bool count_connection();
     net::Accepted take_next();
     Task<> serve(net::Accepted accepted);
-    Task<> converse(net::Accepted& accepted, SiteRef site);
+    Task<bool> greet(net::Accepted& accepted, const Site& site, net::Buffer& input, policy::Peer& peer) const;
     Task<> run(Session& session);
 
     net::Loop& loop_;

@@ -23,10 +23,9 @@ protected:
 };
 
 /// Parses a whole head, and checks the target and the announced body against the limits.
-http::Flaw read_request(std::string_view head, const config::Clients& limits, http::Request& request);
+http::Flaw read_request(std::string_view head, const config::Clients& limits, http::Request& request,
+                        std::span<const http::Field> decoded = {});
 
 bool is_too_large(std::uint64_t body_size, const config::Clients& limits);
-
-void append_content_length(std::string& head, std::uint64_t length);
 
 }  // namespace levee::server

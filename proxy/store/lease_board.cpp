@@ -19,9 +19,7 @@ LeaseBoard::Ticket::Ticket(LeaseBoard& board, net::Loop& loop) : board_(board), 
         number_ = ++board_.issued_;
         board_.tickets_.emplace(number_, this);
     }
-    name_.reserve(board_.channel_.size() + 21);
-    name_.append(board_.channel_).push_back(' ');
-    http::append_number(name_, static_cast<std::int64_t>(number_));
+    http::append(name_, board_.channel_, " ", http::Decimal(number_));
 }
 
 LeaseBoard::Ticket::~Ticket() {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "http/text.hpp"
+
 // A short head is a row of steps: the number of a phrase, a count, and that many bytes as they are.
 namespace levee::store::shorthand {
 namespace {
@@ -57,7 +59,7 @@ void shorten(std::string& out, std::string_view head) {
 void expand(std::string& out, std::string_view shortened) {
     while (!shortened.empty()) {
         const std::size_t count = static_cast<unsigned char>(shortened[1]);
-        out.append(phrases[static_cast<unsigned char>(shortened[0])]).append(shortened.substr(2, count));
+        http::append(out, phrases[static_cast<unsigned char>(shortened[0])], shortened.substr(2, count));
         shortened.remove_prefix(2 + count);
     }
 }

@@ -30,9 +30,10 @@ TEST_CASE("numbers are digits only, and saturate") {
     for (const auto* text : {"", "-1", "+1", " 1", "1.0", "99999999999999999999999x"})
         CHECK_FALSE(parse_number(text));
 
-    std::string out;
-    append_number(out, std::numeric_limits<std::int64_t>::min());
-    CHECK(out == "-9223372036854775808");
+    std::string out = "from";
+    append(out, " ", Decimal(std::numeric_limits<std::int64_t>::min()), std::string(" to "),
+           std::string_view(), Decimal(std::numeric_limits<std::uint64_t>::max()));
+    CHECK(out == "from -9223372036854775808 to 18446744073709551615");
 }
 
 TEST_CASE("dates are read in all three forms, in any case") {
