@@ -5,9 +5,16 @@ FROM debian:bookworm-slim AS build
 WORKDIR /src
 # The tools come first, so that a change to the sources does not install them again.
 COPY scripts/common.sh scripts/packages.sh scripts/
-RUN bash -c 'source scripts/common.sh && install_missing "${deb_packages[@]}"' scripts/common.sh
+RUN bash -c 'source scripts/common.sh && install_missing ca-certificates "${deb_packages[@]}"' scripts/common.sh
+# Debian has neither GCC 16 nor CMake 4.4. This g++ is to use Debian's headers and libraries, not its own.
+COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
+RUN micromamba create --yes --quiet --channel conda-forge --prefix /opt/cmake cmake=4.4 \
+    && micromamba create --yes --quiet --channel conda-forge --prefix /opt/gcc gxx=16 \
+    && micromamba clean --yes --all && rm /opt/gcc/lib/libz.* /opt/gcc/lib/libzstd.* \
+    && ln --symbolic /opt/cmake/bin/cmake /opt/cmake/bin/cpack /usr/local/bin/
 COPY . .
-RUN scripts/package
+RUN arch=$(dpkg-architecture --query DEB_HOST_MULTIARCH) \
+    && CXX=/opt/gcc/bin/g++ CXXFLAGS="--sysroot=/ -B/usr/lib/$arch -idirafter /usr/include/$arch" scripts/package
 
 FROM debian:bookworm-slim
 COPY --from=build /src/build/*.deb /tmp/

@@ -1,29 +1,29 @@
 # shellcheck shell=bash
 # What the scripts need from the distribution, and how it is installed.
 
-# Debian 12's defaults are too old: Boost 1.74, and a clang-tidy 14 that cannot parse the standard ranges.
+# Debian 12's default Boost, 1.74, is too old.
 if grep -qs '^12\.' /etc/debian_version; then
     boost=(libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev)
     catch2=catch2
-    clang_tidy="clang-tidy-16"
-    clang=(clang-16 libclang-rt-16-dev)
 else
     boost=(libboost-dev libboost-json-dev libboost-url-dev)
     catch2=libcatch2-dev
-    clang_tidy="clang-tidy"
-    clang=(clang libclang-rt-dev)
 fi
 
+# Other versions format differently, or cannot parse GCC 16's library.
+clang_version=22
+
+# GCC 16, CMake 4.4 and, for the tests, Node.js 26 must be there already: few distributions have them.
 # g++ optimises across files on all cores only if it finds make.
 build_packages=(
-    g++ make cmake ninja-build pkg-config "${boost[@]}" libhiredis-dev libyaml-cpp-dev libcli11-dev libxxhash-dev
+    make ninja-build pkg-config "${boost[@]}" libhiredis-dev libyaml-cpp-dev libcli11-dev libxxhash-dev
     libspdlog-dev libfmt-dev zlib1g-dev libdeflate-dev libbrotli-dev libzstd-dev libssl-dev libnghttp2-dev
 )
 # shellcheck disable=SC2034  # The scripts that source this file read these.
 {
     deb_packages=("${build_packages[@]}" dpkg-dev file)
     test_packages=(
-        "${build_packages[@]}" ccache mold "$catch2" librapidcheck-dev redis-server nodejs npm python3
+        "${build_packages[@]}" ccache mold "$catch2" librapidcheck-dev redis-server python3
         curl nghttp2-client openssl etcd-server
     )
     # php and nginx keep WordPress from pulling in Apache.
@@ -32,8 +32,10 @@ build_packages=(
         python3-django python3-gunicorn chromium postgresql python3-psycopg
         git buildah debootstrap iproute2 systemd faketime prometheus
     )
-    lint_packages=("${test_packages[@]}" git clang-format "$clang_tidy" shellcheck flake8 mypy python3-psycopg)
-    fuzz_packages=("${build_packages[@]}" "${clang[@]}" python3)
+    lint_packages=(
+        "${test_packages[@]}" git clang-{format,tidy}-"$clang_version" shellcheck flake8 mypy python3-psycopg
+    )
+    fuzz_packages=("${build_packages[@]}" "clang-$clang_version" "libclang-rt-$clang_version-dev" python3)
     bench_packages=(
         python3 wrk nghttp2-client openssl nginx libnginx-mod-http-lua lua-nginx-redis varnish haproxy
         redis-server etcd-server postgresql python3-psycopg
@@ -47,7 +49,7 @@ has_command() {
     command -v "$1" >/dev/null
 }
 
-# A program that was installed another way counts too: NodeSource's Node.js, for one, brings its own npm.
+# A program that was installed another way counts too.
 has_package() {
     has_command "$1" || [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]
 }

@@ -41,8 +41,7 @@ private:
         if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
         line = http::trim(line);
         if (!line.empty()) ids.push_back(fleet::Filter::hash_of(line));
-        if (bad_id_ == 0 && (line.size() > max_id_size || line.find('\0') != std::string_view::npos))
-            bad_id_ = ids.size();
+        if (bad_id_ == 0 && (line.size() > max_id_size || line.contains('\0'))) bad_id_ = ids.size();
         unfinished_.clear();
     }
 

@@ -67,7 +67,7 @@ void write_requests(Page& page, const Context& context) {
         page.sample("outcome", name_of(static_cast<cache::Outcome>(outcome)),
                     context.sum([&](const Stats& stats) { return stats.requests[outcome].value(); }));
     }
-    const auto total = [&](std::string_view name, std::string_view help, net::Counter Stats::*counter) {
+    const auto total = [&](std::string_view name, std::string_view help, net::Counter Stats::* counter) {
         page.metric(name, help).sample(context.sum([&](const Stats& stats) {
             return (stats.*counter).value();
         }));
@@ -76,12 +76,11 @@ void write_requests(Page& page, const Context& context) {
     total("lease_waiters", "Fills that are waiting for another proxy's.", &Stats::lease_waiters);
     page.metric("origin_requests_total", "Requests sent to an origin.")
         .sample(context.sum([](const Stats& stats) { return stats.origin.requests.value(); }));
-    write_histogram(
-        page, context, "wait_seconds", "Time to a response's head, for all requests but hits in memory.",
-        [](const Stats& stats) -> const auto& { return stats.waits; });
-    write_histogram(
-        page, context, "origin_wait_seconds", "Time to the head of the origin's response.",
-        [](const Stats& stats) -> const auto& { return stats.origin.waits; });
+    write_histogram(page, context, "wait_seconds",
+                    "Time to a response's head, for all requests but hits in memory.",
+                    [](const Stats& stats) -> const auto& { return stats.waits; });
+    write_histogram(page, context, "origin_wait_seconds", "Time to the head of the origin's response.",
+                    [](const Stats& stats) -> const auto& { return stats.origin.waits; });
     page.metric("access_log_dropped_total", "Lines that the access log had no room for.")
         .sample(context.workers.access_log.dropped_lines());
     total("refreshes_total", "Fetches that renewed an entry in the background.", &Stats::refreshes);

@@ -32,10 +32,9 @@ json::object status(const Context& context) {
         {"connections", context.workers.connections.load()},
         {"requests", std::move(requests)},
         {"origin_requests", context.sum([](const Stats& stats) { return stats.origin.requests.value(); })},
-        {"waits", describe_waits(
-                      context, [](const Stats& stats) -> const auto& { return stats.waits; })},
-        {"origin_waits", describe_waits(
-                             context, [](const Stats& stats) -> const auto& { return stats.origin.waits; })},
+        {"waits", describe_waits(context, [](const Stats& stats) -> const auto& { return stats.waits; })},
+        {"origin_waits",
+         describe_waits(context, [](const Stats& stats) -> const auto& { return stats.origin.waits; })},
         {"memory", {{"entries", usage.entries}, {"bytes", usage.bytes}, {"limit", memory.size()}}}};
 }
 

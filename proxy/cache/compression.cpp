@@ -26,8 +26,8 @@ Task<store::EntryRef> read_or_compress(Worker& worker, const policy::Inquiry& in
         joined += piece->body();
     }
     const std::string_view body = entry->in_pieces() ? joined : entry->body();
-    std::function<void()> job = [&] { part = make_part(*entry, key, encode(coding, body)); };
-    co_await worker.cache.workshop.run(worker.loop, std::move(job));
+    co_await worker.cache.workshop.run(worker.loop,
+                                       [&] { part = make_part(*entry, key, encode(coding, body)); });
 
     worker.stats.compressions.add();
     worker.cache.memory.put(part);

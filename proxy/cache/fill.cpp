@@ -20,7 +20,7 @@ namespace {
 /// Rather than about the origin's state, or about how one client asked.
 bool is_about_page(int status) {
     constexpr std::array about_request{400, 406, 408, 413, 414, 429, 431};
-    return status < 500 && std::ranges::count(about_request, status) == 0;
+    return status < 500 && !std::ranges::contains(about_request, status);
 }
 
 }  // namespace
@@ -222,8 +222,7 @@ Task<> Fill::end_unstorable(Storability storability, int status) {
     // The origin has answered, so the expired entry must not stand in for it again.
     if (known_ && Judge(worker_, inquiry_)(*known_) != Verdict::fresh && inquiry_.anonymous() &&
         is_about_page(status)) {
-        std::vector<std::string> keys{inquiry_.key};
-        co_await invalidate(worker_, std::move(keys));
+        co_await invalidate(worker_, {inquiry_.key});
     }
 }
 
@@ -232,9 +231,7 @@ Task<> Fill::end_unstorable(Storability storability, int status) {
 Task<> Fill::end_lease_first(std::string news) {
     std::optional<redis::Answer> released;
     if (lease_) released = lease_->release(news);
-    if (!released) co_return;
-    redis::Answer& answer = *released;
-    co_await answer;
+    if (released) co_await *released;
 }
 
 Task<> Fill::end_failed(Failure failure) {

@@ -72,7 +72,7 @@ Task<> invalidate(Worker& worker, std::vector<std::string> keys) {
     std::vector<ring::Position> places;
     std::vector<Task<>> drops;
     for (const std::string& key : keys) {
-        if (std::ranges::count(places, store::place_of(key)) > 0) continue;
+        if (std::ranges::contains(places, store::place_of(key))) continue;
         places.push_back(store::place_of(key));
         drops.push_back(drop_from_redis(worker, key));
     }
@@ -94,7 +94,7 @@ redis::Subscription Invalidations::subscription() {
 void Invalidations::receive(std::string_view message) {
     const std::string_view sender = http::take_until(message, ' ');
     const std::uint64_t id = http::parse_number(http::take_until(message, '\n')).value_or(0);
-    if (std::ranges::count(recent_, id) > 0) return;
+    if (std::ranges::contains(recent_, id)) return;
     recent_[received_++ % recent_.size()] = id;
     while (!message.empty()) {
         const std::string_view key = http::take_until(message, '\n');
@@ -115,7 +115,7 @@ void Invalidations::repeat_drops_at(const redis::Node& master) {
     std::set<fleet::Subject> subjects;
     for (const Drop& drop : drops_) {
         const store::Holders holders = layout->current->candidates(drop.place, layout->hot_copies);
-        if (std::ranges::count(holders, &master, &store::Holder::node) > 0) subjects.insert(drop.subject);
+        if (std::ranges::contains(holders, &master, &store::Holder::node)) subjects.insert(drop.subject);
     }
     for (const fleet::Subject& subject : subjects) cache_.purges.purge_soon(subject, dice_);
 }

@@ -61,8 +61,7 @@ Task<> copy_compressed(Worker& worker, origin::Call& call, Client& client) {
         const origin::Call::Chunk chunk = co_await call.read_body();
         if (chunk.failure != Failure::none) co_return;
         std::string coded;
-        std::function<void()> job = [&] { coded = gzip.add(chunk.data, call.done()); };
-        co_await worker.cache.workshop.run(worker.loop, std::move(job));
+        co_await worker.cache.workshop.run(worker.loop, [&] { coded = gzip.add(chunk.data, call.done()); });
         if (!co_await client.send(coded, call.done())) co_return;
     } while (!call.done());
 }
@@ -152,8 +151,7 @@ Task<> Passage::end_upload() {
         call_.abort();
         exchange_.client.stop_reading();
     }
-    Task<>& pump = *pump_;
-    co_await pump;
+    co_await *pump_;
 }
 
 Task<> relay(Exchange exchange, origin::Call& call, Status status, Relayed relayed) {

@@ -25,8 +25,7 @@ Task<store::EntryRef> Pieces::read_or_fetch(std::size_t index, std::uint64_t che
     const std::optional<std::string> bytes = co_await fetch(index * piece_size);
     if (!bytes) co_return nullptr;
     if (store::checksum_of(*bytes) != checksum) {
-        std::vector<std::string> keys{inquiry_.key};
-        co_await invalidate(worker_, std::move(keys));
+        co_await invalidate(worker_, {inquiry_.key});
         co_return nullptr;
     }
     piece = make_part(*whole_, key, *bytes);

@@ -77,8 +77,7 @@ Task<> Upload::pump_spool(origin::Call& call) {
             co_return;
         }
         sent += held_.size();
-        const net::Output output{held_};
-        if (!co_await call.send_body(output, sent == spool_->size())) co_return;
+        if (!co_await call.send_body({held_}, sent == spool_->size())) co_return;
     }
 }
 

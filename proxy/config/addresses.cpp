@@ -32,7 +32,7 @@ std::optional<Network> parse_network(const std::string& text) {
     const auto address = parse_ip(text.substr(0, slash));
     if (!address) return std::nullopt;
     if (slash == npos) return Network{*address};
-    const unsigned implied = text.find(':') == npos ? ipv4_space.prefix_bits : 0;
+    const unsigned implied = text.contains(':') ? 0 : ipv4_space.prefix_bits;
     const auto bits = parse_up_to(text.substr(slash + 1), 128 - implied);
     if (!bits) return std::nullopt;
     return Network{*address, implied + *bits};
@@ -43,7 +43,7 @@ std::optional<std::string> parse_interface(std::string host) {
     if (http::iequals(host, "localhost")) return "127.0.0.1";
     if (host.starts_with('[') && host.ends_with(']')) {
         host = host.substr(1, host.size() - 2);
-    } else if (host.find(':') != npos) {
+    } else if (host.contains(':')) {
         return std::nullopt;
     }
     if (!parse_ip(host)) return std::nullopt;
@@ -109,7 +109,7 @@ ServerUrl read_server_url(const Value& value, const Scheme& scheme) {
         if (&scheme != &http_scheme) value.refuse(scheme.expected, "Unix sockets are not supported");
         return {read_socket_path(value, text)};
     }
-    const bool has_scheme = text.find("://") != npos;
+    const bool has_scheme = text.contains("://");
     text = with_host_escaped(has_scheme ? text : fmt::format("{}://{}", scheme.name, text));
 
     const auto url = boost::urls::parse_uri(text);

@@ -16,8 +16,7 @@ constexpr bool is_control(char c) {
 constexpr bool is_word(std::string_view text, std::string_view marks) {
     return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
         const char letter = http::lower(c);
-        return (letter >= 'a' && letter <= 'z') || (c >= '0' && c <= '9') ||
-               marks.find(c) != std::string_view::npos;
+        return (letter >= 'a' && letter <= 'z') || (c >= '0' && c <= '9') || marks.contains(c);
     });
 }
 

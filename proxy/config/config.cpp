@@ -9,7 +9,7 @@ namespace levee::config {
 
 std::string Address::text() const {
     if (is_unix()) return "unix:" + host;
-    const bool is_ipv6 = host.find(':') != std::string::npos;
+    const bool is_ipv6 = host.contains(':');
     return (is_ipv6 ? '[' + host + ']' : host) + ':' + std::to_string(port);
 }
 

@@ -133,7 +133,7 @@ std::string read_file(const std::string& file) {
     }
     text.resize(static_cast<std::size_t>(in.gcount()));
     // YAML allows lines to end in a lone CR, but to yaml-cpp the first comment would then never end.
-    if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
+    if (!text.contains('\n')) std::replace(text.begin(), text.end(), '\r', '\n');
     return text;
 }
 
@@ -163,7 +163,7 @@ std::string line_at(const std::string& text, const YAML::Mark& mark) {
 
 /// Names the usual causes of a syntax error. It never quotes the line, which may hold a secret.
 std::string explain(const YAML::Exception& error, std::string_view line) {
-    const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
+    const auto has = [&](std::string_view part) { return line.contains(part); };
     if (line.find('\t') < line.find_first_not_of(" \t")) return "expected spaces to indent, got a tab";
     if (error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR) ||
         error.msg == YAML::ErrorMsg::ALIAS_NOT_FOUND) {

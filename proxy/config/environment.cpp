@@ -25,7 +25,7 @@ constexpr std::string_view literal_hint = "write $${ for a literal ${";
 std::string look_up(std::string_view reference) {
     const std::size_t separator = reference.find(":-");
     const std::string name(reference.substr(0, separator));
-    if (!is_word(name, "_") || reference.find('{') != std::string_view::npos) refuse_reference();
+    if (!is_word(name, "_") || reference.contains('{')) refuse_reference();
 
     const char* value = std::getenv(name.c_str());
     const bool has_default = separator != std::string_view::npos;

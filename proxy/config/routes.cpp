@@ -38,7 +38,7 @@ std::string read_host(const Value& value) {
 std::string read_path(const Value& value) {
     std::string path = value.text("a path such as /news/*");
     if (const auto expected = policy::PathPattern::check(path)) value.refuse(*expected);
-    if (path.find(' ') != std::string::npos || path.find(",/") != std::string::npos) {
+    if (path.contains(' ') || path.contains(",/")) {
         value.refuse("one path", "write [/a, /b] for several, and percent-encode a space or comma in one");
     }
     return path;
@@ -92,7 +92,7 @@ void check_writes(const WrittenRoute& route, const Value& value) {
 
 /// A flush has no client, so it takes its Host from the route.
 policy::WriteRules with_host(policy::WriteRules rules, const std::vector<std::string>& hosts) {
-    if (hosts.empty() || hosts.front().find('*') != std::string::npos) return rules;
+    if (hosts.empty() || hosts.front().contains('*')) return rules;
     if (rules.counter && rules.counter->host.empty()) rules.counter->host = hosts.front();
     if (rules.queue && rules.queue->host.empty()) rules.queue->host = hosts.front();
     return rules;

@@ -62,7 +62,7 @@ void refuse_unknown(const Entry& entry, const Keys& known) {
         entry.key.refuse("a known key", suggestion(*key));
     }
     Keys own = known;
-    std::erase_if(own, [](const std::string& key) { return key.find('.') != std::string::npos; });
+    std::erase_if(own, [](const std::string& key) { return key.contains('.'); });
     entry.key.refuse("a known key", fmt::format("the keys here are {}", fmt::join(own, ", ")));
 }
 

@@ -32,7 +32,7 @@ struct Setting {
     Setting(std::string_view name, Reader reader) : key(name), inner_keys(keys_of(reader)), read(reader) {}
 
     template <class Member, class Owner, class Reader>
-    Setting(std::string_view name, Member Owner::*member, Reader reader)
+    Setting(std::string_view name, Member Owner::* member, Reader reader)
         : key(name), inner_keys(keys_of(reader)), read([=](const Value& value, Owner& owner) {
               if constexpr (std::is_invocable_v<Reader, const Value&, Member&>) {
                   reader(value, owner.*member);

@@ -93,7 +93,7 @@ Entry Value::entry(const Node& key, const Node& value) const {
     cut_after(name, ":");
     const std::string path = path_to(name);
     const Value written_key(key, file_, key.line, path);
-    if (key.text.find(':') != std::string::npos) {
+    if (key.text.contains(':')) {
         written_key.fail("expected a space after the key's colon, got none");
     }
     return {key.text, written_key, Value(value, file_, key.line, path)};
@@ -154,7 +154,7 @@ std::string Value::describe() const {
     if (is_map()) return "keys and values";
     if (!is_text()) return node_->children.empty() ? "an empty list" : "a list";
     if (secret_) return "other text (not shown, as it may hold a secret)";
-    const bool has_variable = !file_.empty() && node_->text.find("${") != std::string::npos;
+    const bool has_variable = !file_.empty() && node_->text.contains("${");
     return fmt::format("{}\"{}\"", has_variable ? "the value of " : "", printable(node_->text));
 }
 

@@ -57,7 +57,7 @@ Task<> ClusterMap::read() {
             const std::int64_t first =
                 std::clamp<std::int64_t>(range[0].number(), 0, std::max<std::int64_t>(last, 0));
             std::fill(masters.begin() + first, masters.begin() + std::max(last + 1, first), named(range[2]));
-            if (range.size() > 3 && std::ranges::count(replicas_, named(range[3])) == 0)
+            if (range.size() > 3 && !std::ranges::contains(replicas_, named(range[3])))
                 replicas_.push_back(named(range[3]));
         }
         health.recover();

@@ -83,8 +83,7 @@ Task<std::optional<json::value>> Etcd::post(std::string_view path, json::object 
         if (settings_.user.empty() || !token_.empty()) answer = co_await post_here(path, body);
         // A token ends after some minutes, and with a restart.
         if (!answer && !settings_.user.empty()) {
-            const bool logged_in = co_await log_in();
-            if (logged_in) answer = co_await post_here(path, body);
+            if (co_await log_in()) answer = co_await post_here(path, body);
         }
         if (answer) {
             health.recover();

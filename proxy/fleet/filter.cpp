@@ -40,8 +40,7 @@ Task<std::vector<std::size_t>> add_to_copies(Base base, const std::string& name,
     std::vector<std::size_t> written;
     const std::vector<LogSite> sites = sites_of(base.shared.layout());
     for (const LogSite& site : sites) {
-        const bool added = co_await store.add(site, ids);
-        if (added) written.push_back(site.id);
+        if (co_await store.add(site, ids)) written.push_back(site.id);
     }
     co_return written;
 }
@@ -104,8 +103,7 @@ Task<Filter::Added> Filter::add(Base base, std::vector<std::uint64_t> ids) {
         co_return Added::shared;
     }
     const std::vector<std::size_t> written = co_await add_to_copies(base, name, ids);
-    const bool announced = co_await announce(base, written);
-    if (announced) co_return Added::shared;
+    if (co_await announce(base, written)) co_return Added::shared;
     Instant lapsed{};
     {
         const std::scoped_lock lock(mutex_);
@@ -182,8 +180,7 @@ Task<> Filter::pay_debt(Base base) {
     }
     if (ids.empty()) co_return;
     const std::vector<std::size_t> written = co_await add_to_copies(base, name, ids);
-    const bool paid = co_await announce(base, written);
-    if (!paid) co_return;
+    if (!co_await announce(base, written)) co_return;
     const std::scoped_lock lock(mutex_);
     owed_.erase(owed_.begin(), owed_.begin() + std::ssize(ids));
 }
@@ -250,7 +247,7 @@ Task<bool> Filter::hand_over(Base base) {
     const std::vector<Copy> copies = co_await survey(base);
     const std::vector<std::size_t> whole = ids_of_whole(copies);
     const auto lacks = [&](const LogSite& site) {
-        return site.is_up() && std::ranges::count(whole, site.id) == 0;
+        return site.is_up() && !std::ranges::contains(whole, site.id);
     };
     const bool exists = are_enough(whole, layout->current->logs(), &Quorum::readers);
     co_return !exists || std::ranges::none_of(layout->next->logs(), lacks);

@@ -13,8 +13,8 @@ std::vector<store::LogSite> sites_of(const store::Layout& layout);
 
 /// Whether the sites with these ids make a quorum on that ring, or on every ring.
 bool are_enough(const std::vector<std::size_t>& ids, const std::vector<store::LogSite>& ring,
-                std::size_t Quorum::*needed);
+                std::size_t Quorum::* needed);
 bool are_enough(const std::vector<std::size_t>& ids, const store::Layout& layout,
-                std::size_t Quorum::*needed);
+                std::size_t Quorum::* needed);
 
 }  // namespace levee::fleet

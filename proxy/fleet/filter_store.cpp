@@ -29,8 +29,7 @@ redis::Answer FilterStore::ask(const LogSite& site, const Words&... words) {
 }
 
 Task<std::optional<FilterStore::State>> FilterStore::state(LogSite site) {
-    redis::Answer answer = ask(site, "state");
-    const redis::Reply reply = co_await answer;
+    const redis::Reply reply = co_await ask(site, "state");
     if (!reply.ok()) co_return std::nullopt;
     State state{std::string(reply[0].text()), number_in(reply[1]), number_in(reply[2]),
                 number_in(reply[3]),          number_in(reply[4]), std::string(reply[5].text())};
@@ -41,9 +40,8 @@ Task<std::optional<std::string>> FilterStore::read_bits(LogSite site, const Stat
     std::string bits;
     for (std::uint64_t index = 0; index < state.chunks; ++index) {
         if (!site.is_up()) co_return std::nullopt;
-        redis::Answer answer = base_.shared.connections[*site.node].send(
+        const redis::Reply reply = co_await base_.shared.connections[*site.node].send(
             "HMGET", key_at(site), fmt::format("b{}:{}", state.build, index));
-        const redis::Reply reply = co_await answer;
         std::string_view chunk = reply[0].text();
         // Damaged bits would refuse ids that exist.
         const auto checksum = http::parse_number(http::take_until(chunk, ' '));
@@ -59,8 +57,7 @@ Task<std::optional<std::string>> FilterStore::read_bits(LogSite site, const Stat
 Task<bool> FilterStore::read_added(LogSite site, const State& state, std::uint64_t from,
                                    std::vector<std::uint64_t>& ids) {
     for (std::uint64_t index = std::max(from, state.first); index <= state.last; ++index) {
-        redis::Answer answer = ask(site, "added", state.epoch, index);
-        const redis::Reply reply = co_await answer;
+        const redis::Reply reply = co_await ask(site, "added", state.epoch, index);
         const std::string_view chunk = reply.text();
         if (!reply.is_text() || chunk.size() < id_size || chunk.size() % id_size != 0) co_return false;
         const std::size_t had = ids.size();
@@ -73,16 +70,14 @@ Task<bool> FilterStore::read_added(LogSite site, const State& state, std::uint64
 Task<bool> FilterStore::add(LogSite site, std::span<const std::uint64_t> ids) {
     std::string_view bytes(reinterpret_cast<const char*>(ids.data()), ids.size_bytes());
     for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), chunk_size))) {
-        redis::Answer answer = ask(site, "add", bytes.substr(0, chunk_size));
-        const redis::Reply reply = co_await answer;
+        const redis::Reply reply = co_await ask(site, "add", bytes.substr(0, chunk_size));
         if (!reply.ok()) co_return false;
     }
     co_return true;
 }
 
 Task<std::optional<std::string>> FilterStore::open(LogSite site) {
-    redis::Answer answer = ask(site, "open");
-    const redis::Reply reply = co_await answer;
+    const redis::Reply reply = co_await ask(site, "open");
     if (!reply.ok()) co_return std::nullopt;
     co_return std::string(reply.text());
 }
@@ -97,16 +92,14 @@ Task<bool> FilterStore::replace(LogSite site, std::string ticket, std::uint64_t 
         const redis::Reply reply = co_await answer;
         if (!reply.ok()) co_return false;
     }
-    redis::Answer answer = ask(site, "commit", ticket, build, chunks,
-                               std::chrono::ceil<std::chrono::milliseconds>(keep).count());
-    const redis::Reply reply = co_await answer;
+    const redis::Reply reply = co_await ask(site, "commit", ticket, build, chunks,
+                                            std::chrono::ceil<std::chrono::milliseconds>(keep).count());
     co_return reply.number() == 1;
 }
 
 Task<std::optional<FilterStore::Attendance>> FilterStore::attend(LogSite site, std::string_view proxy,
                                                                  Duration time) {
-    redis::Answer answer = ask(site, "attend", proxy, time.count());
-    const redis::Reply reply = co_await answer;
+    const redis::Reply reply = co_await ask(site, "attend", proxy, time.count());
     if (!reply.ok()) co_return std::nullopt;
     co_return Attendance{number_in(reply[0]), Duration(reply[1].number())};
 }
@@ -117,8 +110,7 @@ Task<> FilterStore::leave(LogSite site, std::string_view proxy) {
 }
 
 Task<bool> FilterStore::enrol(LogSite site, const State& other) {
-    redis::Answer answer = ask(site, "enrol", other.roster);
-    const redis::Reply reply = co_await answer;
+    const redis::Reply reply = co_await ask(site, "enrol", other.roster);
     co_return reply.ok();
 }
 

@@ -14,8 +14,7 @@ void Filters::enrol(Base base, const policy::Routes& routes) {
 
 Task<bool> Filters::hand_over(Base base) {
     for (const auto& [_, filter] : filters_) {
-        const bool handed = co_await filter->hand_over(base);
-        if (!handed) co_return false;
+        if (!co_await filter->hand_over(base)) co_return false;
     }
     co_return true;
 }

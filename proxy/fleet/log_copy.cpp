@@ -67,8 +67,7 @@ Task<bool> copy_logs(Base base, const PurgeLog& log, const store::Layout& layout
     const std::vector<LogSite> to = layout.next->logs();
     std::size_t filled = 0;
     for (const LogSite& site : to) {
-        const bool done = co_await fill(base, log, site, all);
-        if (done) ++filled;
+        if (co_await fill(base, log, site, all)) ++filled;
     }
     co_return filled >= Quorum::of(to.size()).writers;
 }

@@ -148,7 +148,7 @@ std::string Migration::failing_node() const {
     for (const store::LogSite& site : layout.next->logs()) {
         const redis::Node& node = *site.node;
         const auto filled = epochs.find(node.config.name);
-        const bool joins = std::ranges::count(layout.current->nodes(), &node) == 0;
+        const bool joins = !std::ranges::contains(layout.current->nodes(), &node);
         if ((!joins && filled == epochs.end()) || !node.probed) continue;
         if (!node.up()) return fmt::format("node {} is down", node.config.name);
         const std::uint64_t epoch = heartbeats_.epoch_of(site);
@@ -183,8 +183,7 @@ Task<bool> Migration::await_agreement() {
 
 Task<> Migration::drive_syncing() {
     // From here on, every fill and every purge goes to both rings.
-    const bool agreed = co_await await_agreement();
-    if (!agreed) co_return;
+    if (!co_await await_agreement()) co_return;
     const std::shared_ptr<const store::Layout> layout = base_.shared.topology.layout();
     co_await clear_strays(base_, *layout);
     const Sharing sharing{.boundaries = boundaries_of(*layout->current, *layout->next),
@@ -204,8 +203,7 @@ Task<> Migration::drive_syncing() {
         bool finished = co_await copy_logs(base_, log_, *layout);
         if (finished) finished = co_await filters_.hand_over(base_);
         if (finished) finished = co_await reconcile(base_, sharing, report_.progress);
-        const bool mine = co_await pause();
-        if (!mine) co_return;
+        if (!co_await pause()) co_return;
 
         const auto compared = static_cast<double>(report_.progress.keys_compared - before.keys_compared);
         const std::uint64_t lacking = report_.progress.keys_copied - before.keys_copied;

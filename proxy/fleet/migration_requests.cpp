@@ -32,7 +32,7 @@ void keep_passwords(std::vector<RedisNode>& nodes, const std::vector<RedisNode>&
 Task<std::optional<Refusal>> Migration::prepare(const RedisNode& joiner, bool dry_run) {
     redis::Node& node = base_.shared.topology.nodes.get(joiner);
     const std::vector<redis::Node*> members = base_.shared.layout().nodes();
-    if (std::ranges::count(members, &node) > 0) co_return std::nullopt;
+    if (std::ranges::contains(members, &node)) co_return std::nullopt;
 
     const std::optional<std::size_t> users = co_await log_.count_roster(base_, node);
     if (!users) {
@@ -91,8 +91,7 @@ Task<std::optional<Refusal>> Migration::roll_back() {
 
 Task<std::optional<Refusal>> Migration::ask_for(RingDocument next) {
     std::optional<Refusal> refusal;
-    const bool advanced = co_await keeper_.advance(std::move(next));
-    if (advanced) co_return refusal;
+    if (co_await keeper_.advance(std::move(next))) co_return refusal;
     const std::string trouble = keeper_.trouble();
     refusal = trouble.empty() ? Refusal{409, "the ring has just changed: look again"}
                               : Refusal{503, "etcd: " + trouble};

@@ -183,8 +183,7 @@ Task<bool> Purges::purge(Base base, std::vector<Subject> subjects, bool soft) {
             co_return true;
         }
         const auto attempt = std::make_shared<Attempt>(*this, base, std::move(record));
-        const bool complete = co_await attempt->run(give_up);
-        if (complete) co_return true;
+        if (co_await attempt->run(give_up)) co_return true;
     }
     owe(subjects, soft);
     co_return false;

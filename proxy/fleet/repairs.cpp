@@ -28,9 +28,8 @@ Task<> Repairs::claim_and_repair(redis::Node& node) {
     // By then the others write to it again.
     co_await base_.loop.sleep(redis.probe_every + redis.timeout / 2);
     const Duration claim = 3 * redis.probe_every;
-    redis::Answer answer = base_.shared.connections[node].send("SET", redis.key_namespace + ":repairing", "",
-                                                               "NX", "PX", claim.count());
-    const redis::Reply reply = co_await answer;
+    const redis::Reply reply = co_await base_.shared.connections[node].send(
+        "SET", redis.key_namespace + ":repairing", "", "NX", "PX", claim.count());
     if (reply.text() != "OK") co_return;
     while (running_) co_await base_.loop.sleep(net::Loop::sweep_period);
     co_await repair(&node);
@@ -47,7 +46,7 @@ Task<> Repairs::repair(const redis::Node* only) {
             [&](ring::Position position) {
                 store::Holders holders = layout->current->holders(position, layout->copies, layout->copies);
                 const bool concerned =
-                    only == nullptr || std::ranges::count(holders, only, &store::Holder::node) > 0;
+                    only == nullptr || std::ranges::contains(holders, only, &store::Holder::node);
                 return concerned ? holders : store::Holders();
             },
         .keys_a_second = settings_.copy_rate,

@@ -19,7 +19,7 @@ struct Field {
 /// Header fields in the order they came. Names are compared without regard to case.
 class Fields {
 public:
-    void add(std::string_view name, std::string_view value) { fields_.emplace_back() = {name, value}; }
+    void add(std::string_view name, std::string_view value) { fields_.emplace_back(name, value); }
     void clear() { fields_.clear(); }
     std::size_t size() const { return fields_.size(); }
     void erase(std::string_view name);

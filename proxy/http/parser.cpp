@@ -224,7 +224,7 @@ private:
         if (transfer_codings_ != (ends_chunked_ ? 1 : 0)) return Flaw::bad_transfer_encoding;
         if (request_.host.empty() && !http10_) return Flaw::bad_host;
 
-        return request_.target.find('#') == npos ? Flaw::none : Flaw::bad_target;
+        return request_.target.contains('#') ? Flaw::bad_target : Flaw::none;
     }
 
     Flaw read_target() {

@@ -6,9 +6,8 @@ namespace levee::http {
 
 bool is_token(std::string_view text) {
     constexpr std::string_view marks = "-!#$%&'*+.^_`|~";
-    return !text.empty() && std::ranges::all_of(text, [&](char c) {
-        return is_alnum(c) || marks.find(c) != std::string_view::npos;
-    });
+    return !text.empty() &&
+           std::ranges::all_of(text, [&](char c) { return is_alnum(c) || marks.contains(c); });
 }
 
 std::optional<std::uint64_t> parse_number(std::string_view digits) {

@@ -92,9 +92,12 @@ private:
 template <class... Parts>
 [[gnu::always_inline]] inline void append(std::string& out, const Parts&... parts) {
     const std::size_t start = out.size();
-    out.append((std::string_view(parts).size() + ...), '\0');
-    char* next = out.data() + start;
-    ((next += std::string_view(parts).copy(next, std::string_view::npos)), ...);
+    out.resize_and_overwrite(start + (std::string_view(parts).size() + ...),
+                             [&](char* text, std::size_t size) {
+                                 char* next = text + start;
+                                 ((next = std::ranges::copy(std::string_view(parts), next).out), ...);
+                                 return size;
+                             });
 }
 
 void append_lower(std::string& out, std::string_view text);

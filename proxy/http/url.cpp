@@ -84,7 +84,7 @@ std::string_view without_default_port(std::string_view host, std::string_view sc
 std::optional<std::string> resolve_on_host(std::string_view reference, const Url& base) {
     reference = before(reference, '#');
     // Browsers read a backslash as a slash, so `/\host` leads elsewhere.
-    if (before(reference, '?').find('\\') != npos) return std::nullopt;
+    if (before(reference, '?').contains('\\')) return std::nullopt;
     if (!reference.starts_with("//") && !has_scheme(reference))
         return resolve_relative(reference, base.target);
 

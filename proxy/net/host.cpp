@@ -24,8 +24,7 @@ Task<std::optional<std::string>> Host::connect(Loop& loop, Stream& stream, Durat
 
 Task<std::optional<std::string>> Host::reach(Loop& loop, Stream& stream, Duration timeout) {
     if (address_.is_unix()) {
-        const bool connected = co_await stream.connect(address_.host, timeout);
-        if (connected) co_return std::nullopt;
+        if (co_await stream.connect(address_.host, timeout)) co_return std::nullopt;
         co_return stream.why();
     }
     const Resolution found = co_await resolution(loop, timeout);

@@ -21,8 +21,7 @@ spdlog::logger& logger() {
 void write(spdlog::level::level_enum level, std::string_view line) {
     // Lines quote what peers said, which must not forge lines or drive a terminal.
     std::string text(line);
-    std::ranges::replace_if(
-        text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+    std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
     logger().log(level, spdlog::string_view_t(text));
 }
 

@@ -67,8 +67,7 @@ Task<bool> Stream::secure(std::unique_ptr<Tls> tls, std::string_view early, Dura
         if (progress == Tls::Progress::done || !sent) co_return sent;
         if (progress != Tls::Progress::needs_input)
             co_return socket.succeeded(boost::asio::error::connection_aborted);
-        const bool arrived = co_await read_next(received, 4 * config::KiB);
-        if (!arrived) co_return false;
+        if (!co_await read_next(received, 4 * config::KiB)) co_return false;
     }
 }
 

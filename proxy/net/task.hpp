@@ -45,23 +45,13 @@ public:
         static void* operator new(std::size_t size) {
             return recycler::take(size);
         }  // NOLINT(misc-new-delete-overloads)
-        static void operator delete(void* frame, std::size_t size) {
-            recycler::give_back(frame, size);
-        }
+        static void operator delete(void* frame, std::size_t size) { recycler::give_back(frame, size); }
 #endif
 
-        Task get_return_object() {
-            return Task(std::coroutine_handle<promise_type>::from_promise(*this));
-        }
-        std::suspend_always initial_suspend() noexcept {
-            return {};
-        }
-        Finish final_suspend() noexcept {
-            return {};
-        }
-        void unhandled_exception() noexcept {
-            std::terminate();
-        }
+        Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
+        std::suspend_always initial_suspend() noexcept { return {}; }
+        Finish final_suspend() noexcept { return {}; }
+        void unhandled_exception() noexcept { std::terminate(); }
 
         std::coroutine_handle<> caller = std::noop_coroutine();
         bool started = false;
@@ -83,12 +73,8 @@ public:
         start();
         return frame_.done();
     }
-    void await_suspend(std::coroutine_handle<> caller) noexcept {
-        frame_.promise().caller = caller;
-    }
-    T await_resume() {
-        return frame_.promise().take();
-    }
+    void await_suspend(std::coroutine_handle<> caller) noexcept { frame_.promise().caller = caller; }
+    T await_resume() { return frame_.promise().take(); }
 
 private:
     explicit Task(std::coroutine_handle<promise_type> frame) : frame_(frame) {}

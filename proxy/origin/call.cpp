@@ -93,8 +93,7 @@ Task<Failure> Call::connect_and_send() {
     if (!connection_) connection_ = co_await pool_.connect();
     if (!connection_) co_return Failure::origin_unreachable;
     // If this fails, the origin may still have said why, so reading decides.
-    const net::Output output{request};
-    if (!co_await connection_->stream.write(output, patience_)) sent_whole_ = false;
+    if (!co_await connection_->stream.write({request}, patience_)) sent_whole_ = false;
     co_return Failure::none;
 }
 
@@ -134,8 +133,7 @@ Task<Failure> Call::read_head_once() {
             !input.text().starts_with(std::string_view("HTTP/").substr(0, searched))) {
             co_return Failure::origin_bad_response;
         }
-        const bool arrived = co_await connection.stream.read_next(input, head_read_size);
-        if (!arrived) co_return read_failure();
+        if (!co_await connection.stream.read_next(input, head_read_size)) co_return read_failure();
         size = http::head_size(input.text(), searched);
     }
     connection.head = input.text().substr(0, size);

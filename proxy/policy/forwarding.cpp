@@ -117,7 +117,7 @@ std::string missing_parameters(const Inquiry& inquiry, std::string_view location
             missing.append("&").append(parameter.text);
         }
     });
-    if (!missing.empty() && location.find('?') == std::string_view::npos) missing.front() = '?';
+    if (!missing.empty() && !location.contains('?')) missing.front() = '?';
     return missing;
 }
 

@@ -14,7 +14,7 @@ void add_in_both_schemes(std::vector<std::string>& keys, std::string_view host, 
     for (const std::string_view scheme : {"http", "https"}) {
         std::string key;
         make_key(key, {scheme, host, target}, rules);
-        if (std::ranges::find(keys, key) == keys.end()) keys.push_back(std::move(key));
+        if (!std::ranges::contains(keys, key)) keys.push_back(std::move(key));
     }
 }
 

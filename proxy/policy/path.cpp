@@ -83,7 +83,7 @@ bool is_ambiguous(std::string_view loose_reading) {
         const std::string_view segment = http::take_until(rest, '/');
         if (segment == "." || segment == "..") return true;
     }
-    return loose_reading.find('\0') != std::string_view::npos;
+    return loose_reading.contains('\0');
 }
 
 }  // namespace levee::policy

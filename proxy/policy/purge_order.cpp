@@ -35,7 +35,7 @@ std::optional<std::string> literal_of(std::string_view pattern) {
     for (std::size_t at = 0; at < pattern.size(); ++at) {
         if (pattern[at] == '\\') {
             if (++at == pattern.size() || http::is_alnum(pattern[at])) return std::nullopt;
-        } else if (std::string_view("^$*+?()[]{}|").find(pattern[at]) != std::string_view::npos) {
+        } else if (std::string_view("^$*+?()[]{}|").contains(pattern[at])) {
             return std::nullopt;
         }
         text += pattern[at];
@@ -59,8 +59,7 @@ bool read_tag_pattern(std::string_view pattern, PurgeOrder& order) {
     while (!pattern.empty()) {
         while (take_boundary(pattern)) continue;
         std::size_t end = 0;
-        while (end < pattern.size() &&
-               std::string_view("|()$").find(pattern[end]) == std::string_view::npos &&
+        while (end < pattern.size() && !std::string_view("|()$").contains(pattern[end]) &&
                !pattern.substr(end).starts_with("\\b")) {
             end += pattern[end] == '\\' ? 2 : 1;
         }

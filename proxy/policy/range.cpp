@@ -26,8 +26,7 @@ Selection select_between(std::uint64_t first, std::uint64_t last, std::uint64_t 
 }  // namespace
 
 Selection select_range(std::string_view range, std::uint64_t size) {
-    if (!http::iequals(http::take_until(range, '='), "bytes") || range.find('-') == std::string_view::npos)
-        return whole;
+    if (!http::iequals(http::take_until(range, '='), "bytes") || !range.contains('-')) return whole;
     const std::string_view from = http::trim(http::take_until(range, '-'));
     const auto first = http::parse_number(from);
     const auto last = http::parse_number(range);

@@ -11,7 +11,7 @@ namespace levee::policy {
 namespace {
 
 bool is_among(int status, std::initializer_list<int> statuses) {
-    return std::ranges::find(statuses, status) != statuses.end();
+    return std::ranges::contains(statuses, status);
 }
 
 /// These answer one client's range or condition, or RFC 6585 forbids storing them.

@@ -29,8 +29,7 @@ void append_list(std::string& out, std::string_view list) {
 void append_languages(std::string& out, std::string_view list) {
     std::array<std::string_view, 4> leading;
     std::size_t count = 0;
-    while (count < leading.size() && !list.empty() &&
-           http::before(list, ',').find(';') == std::string_view::npos) {
+    while (count < leading.size() && !list.empty() && !http::before(list, ',').contains(';')) {
         leading[count++] = http::trim(http::take_until(list, ','));
     }
     const auto equals = std::span(leading).first(count);

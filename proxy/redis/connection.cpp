@@ -117,8 +117,7 @@ Task<> Connection::write_commands() {
     std::string sending;
     while (reading_) {
         sending.swap(unsent_);
-        const net::Output output{sending};
-        if (!co_await stream_.write(output, node_.settings.timeout)) {
+        if (!co_await stream_.write({sending}, node_.settings.timeout)) {
             stream_.interrupt();
             co_return;
         }

@@ -84,7 +84,7 @@ void Monitors::watch(std::span<Node* const> nodes) {
         monitor = std::make_unique<Monitor>(loop_, *node, subscriptions_);
         loop_.spawn(monitor->run());
     }
-    for (const auto& [node, monitor] : monitors_) monitor->set_wanted(std::ranges::count(nodes, node) > 0);
+    for (const auto& [node, monitor] : monitors_) monitor->set_wanted(std::ranges::contains(nodes, node));
 }
 
 }  // namespace levee::redis

@@ -35,7 +35,7 @@ public:
     bool ok() const { return answered() && !is_error(); }
 
     /// Whether it is an error that names this code, as scripts do in the middle of theirs.
-    bool is(std::string_view code) const { return is_error() && text().find(code) != std::string_view::npos; }
+    bool is(std::string_view code) const { return is_error() && text().contains(code); }
 
 private:
     struct Free {

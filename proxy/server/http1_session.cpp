@@ -275,8 +275,7 @@ void Http1Session::stop_reading() {
 
 Task<> Http1Session::close() {
     stream_.prepare_to_finish();
-    const bool flushed = co_await flush();
-    if (!flushed) {
+    if (!co_await flush()) {
         // Only a body that ends with the connection needs a reset to show that it is broken.
         if (framing_ == Kind::until_close) stream_.reset();
         co_return;

@@ -66,13 +66,13 @@ void Http2RequestHead::keep(std::string_view name, std::string_view value) {
 std::span<const http::Field> Http2RequestHead::kept_fields() const {
     thread_local std::vector<http::Field> fields;
     fields.clear();
-    if (!authority_.empty()) fields.push_back({"host", authority_});
+    if (!authority_.empty()) fields.emplace_back("host", authority_);
     const char* next = kept_.text().data();
     for (const auto& [name, value] : kept_sizes_) {
-        fields.emplace_back() = {{next, name}, {next + name, value}};
+        fields.emplace_back(std::string_view(next, name), std::string_view(next + name, value));
         next += name + value;
     }
-    if (!cookies_.empty()) fields.push_back({"cookie", cookies_});
+    if (!cookies_.empty()) fields.emplace_back("cookie", cookies_);
     return fields;
 }
 

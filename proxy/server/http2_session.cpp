@@ -103,9 +103,8 @@ Task<> Http2Session::write() {
     while (phase_ != Phase::over) {
         const Duration pause = keep_deadlines();
         if (!try_flush()) {
-            const net::Output output{output_.text()};
             writing_ = true;
-            const bool sent = co_await socket_.write(output, connection_.limits.timeout);
+            const bool sent = co_await socket_.write({output_.text()}, connection_.limits.timeout);
             writing_ = false;
             if (!sent) break;
             connection_.last_progress = now();

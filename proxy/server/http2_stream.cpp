@@ -214,8 +214,7 @@ Task<cache::Client::Upload> Http2Stream::read_body(net::Stream* /*onward*/) {
     }
     while (received_.empty() && !state_.request_ended) {
         if (state_.gone || state_.reading_stopped) co_return Upload{.flaw = Flaw::body_cut_short};
-        const bool woken = co_await arrived_->wait(connection_.limits.timeout);
-        if (!woken) co_return Upload{.flaw = Flaw::too_slow};
+        if (!co_await arrived_->wait(connection_.limits.timeout)) co_return Upload{.flaw = Flaw::too_slow};
     }
     if (is_too_large(state_.body_size, connection_.limits)) co_return Upload{.flaw = Flaw::body_too_large};
     being_read_.swap(received_);

@@ -117,8 +117,7 @@ Task<bool> Server::greet(net::Accepted& accepted, const Site& site, net::Buffer&
     const config::Clients& limits = site.config.clients;
     // The header is demanded, not guessed at: a balancer that sent none would let its clients send their own.
     if (limits.proxy_protocol && kind_ != Kind::admin && is_trusted(accepted.peer, site.config)) {
-        const bool announced = co_await read_proxy_header(accepted, input, limits.head_timeout);
-        if (!announced) co_return false;
+        if (!co_await read_proxy_header(accepted, input, limits.head_timeout)) co_return false;
     }
     peer = {net::to_text(accepted.peer), is_trusted(accepted.peer, site.config), kind_ == Kind::tls};
     if (!peer.secure) co_return true;

@@ -55,7 +55,7 @@ std::vector<redis::Node*> Layout::nodes() const {
     std::vector<redis::Node*> all = current->nodes();
     if (!next) return all;
     for (redis::Node* node : next->nodes()) {
-        if (std::ranges::count(all, node) == 0) all.push_back(node);
+        if (!std::ranges::contains(all, node)) all.push_back(node);
     }
     return all;
 }

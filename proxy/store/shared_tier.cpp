@@ -62,9 +62,8 @@ EntryRef SharedTier::decode(const Holder& holder, const redis::Reply& reply, std
 }
 
 Task<EntryRef> SharedTier::read_at(Holder holder, ring::Position position, const std::string& variant) {
-    redis::Answer answer = connections[*holder.node].send("HMGET", topology.entries_key(position, holder),
-                                                          'v' + variant, 't' + variant);
-    const redis::Reply reply = co_await answer;
+    const redis::Reply reply = co_await connections[*holder.node].send(
+        "HMGET", topology.entries_key(position, holder), 'v' + variant, 't' + variant);
     co_return decode(holder, reply, 0, position);
 }
 
@@ -101,9 +100,8 @@ Task<std::string> SharedTier::read_vary(std::string_view key) {
     const ring::Position position = place_of(key);
     const Holders holders = layout().writers(position, false);
     if (holders.empty()) co_return "";
-    redis::Answer answer = connections[*holders.front().node].send(
+    const redis::Reply reply = co_await connections[*holders.front().node].send(
         "HGET", topology.entries_key(position, holders.front()), "vary");
-    const redis::Reply reply = co_await answer;
     co_return std::string(reply.is_text() ? reply.text() : "");
 }
 
@@ -118,10 +116,9 @@ Task<Claim> SharedTier::claim(Want want, std::string_view name) {
     redis::Connection& connection = connections[*owner.node];
     std::string leases = topology.leases_key(position, owner);
     ++owner.node->reads;
-    redis::Answer answer = connection.run(
+    const redis::Reply reply = co_await connection.run(
         lua::claim, 2, topology.entries_key(position, owner), leases, variant, want.vary,
         microseconds(want.after), microseconds(net::wall_clock()), name, topology.settings.lease.count());
-    const redis::Reply reply = co_await answer;
     const std::string_view state = reply[0].text();
     if (state == "varies") {
         claim.state = Claim::State::varies;
@@ -204,13 +201,12 @@ Task<bool> SharedTier::drop(ring::Position position, bool hot) {
     }
     Holders reached;
     for (std::size_t rank = 0; rank < asked.size(); ++rank) {
-        redis::Answer& answer = answers[rank];
-        const redis::Reply reply = co_await answer;
+        const redis::Reply reply = co_await answers[rank];
         if (reply.ok()) reached.push_back(asked[rank]);
         hot = hot || (asked[rank].extra && reply.number() > 0);
     }
     co_return std::ranges::all_of(layout().rightful(position, hot), [&](const Holder& holder) {
-        return std::ranges::count(reached, holder) > 0;
+        return std::ranges::contains(reached, holder);
     });
 }
 

@@ -30,8 +30,7 @@ Task<Survey> survey(SharedTier& shared, ring::Position position, const Holders& 
     }
     Survey found;
     for (std::size_t rank = 0; rank < holders.size(); ++rank) {
-        redis::Answer& answer = answers[rank];
-        const redis::Reply reply = co_await answer;
+        const redis::Reply reply = co_await answers[rank];
         found.failed = found.failed || !reply.answered();
         found.longest_life = std::max(found.longest_life, Duration(reply[0].number()));
         for (std::size_t index = 1; index < reply.size(); ++index) {
@@ -72,8 +71,7 @@ Task<Levelled> level(SharedTier& shared, ring::Position position, Holders holder
 
 Task<> sweep(SharedTier& shared, redis::Node& node, std::string key_name, const Unwanted& unwanted) {
     redis::Connection& connection = shared.connections[node];
-    redis::Answer answer = connection.run(lua::survey, 1, key_name, 0);
-    const redis::Reply reply = co_await answer;
+    const redis::Reply reply = co_await connection.run(lua::survey, 1, key_name, 0);
     for (std::size_t index = 1; index < reply.size(); ++index) {
         const std::string_view label = reply[index][1].text();
         const EntryRef outline = Label(label).outline();

@@ -94,7 +94,7 @@ bool could_be(std::string_view reading, std::string_view internal) {
         std::string last;
         http::append_lower(lower, reading);
         http::append_lower(last, internal.substr(internal.rfind('/')));
-        return lower.find(last) != std::string::npos;
+        return lower.contains(last);
     }
     // Backends take /likes.json, /likes/anything and /likes%20 for /likes.
     return http::istarts_with(reading, internal) &&

@@ -95,8 +95,7 @@ Task<> Courier::look_after(WriteNode& node, Watch& watch) {
             checked = loop.uptime();
             co_await check(node, watch);
             if (!node.draining) {
-                const bool adopted = co_await call_roll(writer_, node);
-                if (adopted) follow_nodes();
+                if (co_await call_roll(writer_, node)) follow_nodes();
             }
         }
         // Even a node that takes no more writes gives up those that it has.
@@ -207,8 +206,8 @@ Task<std::int64_t> Courier::settle(std::string_view verb, std::optional<std::str
         co_await survey(*node);
         auto left = static_cast<std::int64_t>(node->survey.dead_letters);
         for (std::int64_t count = 1; count > 0 && left > 0; left -= count) {
-            redis::Answer answer = ask(*node, "settle", verb, id ? entry : "-", id ? entry : "+");
-            const redis::Reply reply = co_await answer;
+            const redis::Reply reply =
+                co_await ask(*node, "settle", verb, id ? entry : "-", id ? entry : "+");
             count = reply.number();
             settled += count;
         }

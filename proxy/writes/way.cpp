@@ -18,7 +18,7 @@ std::optional<Way> find_way(const cache::Worker& worker, std::string_view note, 
     while (!note.empty()) {
         const std::string_view server = http::take_until(note, '\n');
         for (const origin::Origin* origin : worker.cache.origins_of(config)) {
-            if (std::ranges::count(origin->config.servers, server, &config::Address::text) > 0)
+            if (std::ranges::contains(origin->config.servers, server, &config::Address::text))
                 return Way{.origin = origin->number};
         }
     }

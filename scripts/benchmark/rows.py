@@ -11,6 +11,7 @@ from .posts import post_seen, post_stream
 from .purges import hot_purge, purge_latency, records, sweep
 from .resharding import reshard, slot_move, upkeep
 from .row import LeveeRow, PeerRow, Row
+from .rush import rush
 from .tail import tail
 from .tenfold import Tenfold
 from .workloads import WORKLOADS
@@ -49,6 +50,7 @@ GROUPS: dict[str, dict[str, Row]] = {
     },
     "latency": {
         "tail": PeerRow("2,000 hits a second beside other work", tail, ["nginx", "varnish", "haproxy"]),
+        "rush": PeerRow("400 new clients at once, at full load", rush, ["nginx", "haproxy"]),
     },
     "growth": {"tenfold": Tenfold()},
     "fleet": FLEET,

@@ -8,6 +8,7 @@ from .cost import CPU, IDLE_BYTES
 from .memory import FLOOD_LIMIT, MIB, RESPONSE_BYTES
 from .peers import PEERS
 from .row import Result
+from .rush import WAIT
 from .workloads import WORKLOADS
 
 
@@ -73,6 +74,7 @@ TARGETS: dict[str, Sequence[Lead | Bound]] = {
         Lead(label=f"{phase}: {rank} ms")
         for phase in ("quiet", "compression", "purges") for rank in ("p99", "p99.9")
     ],
+    "rush": [Lead(label=WAIT)],
     "stampede": [Bound("fetches", 1), Bound("ms to its last waiter", 10)],
     "expiry": [Bound("clients that waited (over 100 ms)", 0), Bound("expired copies served", 0)],
     "upkeep": [Bound("commands over 10 ms", 0)],

@@ -37,7 +37,7 @@ void check_file(std::string_view yaml) {
     } catch (const config::Error& error) {
         const std::string_view message = error.what();
         HOLDS(message.starts_with(path));
-        HOLDS(message.find('\n') == std::string_view::npos);
+        HOLDS(!message.contains('\n'));
     }
 }
 

@@ -59,7 +59,7 @@ std::string shared_cookies(std::string_view line, const policy::Rules& rules) {
 }
 
 void check_cookies(const std::string& line, const std::string& ignored, const std::string& keyed) {
-    HOLDS(std::ranges::count(credentials_in(line + "; sid=1; " + keyed, {}), "sid=1") > 0);
+    HOLDS(std::ranges::contains(credentials_in(line + "; sid=1; " + keyed, {}), "sid=1"));
 
     const policy::Rules rules{.ignore_cookies = {ignored}, .key_cookies = {keyed}};
     const std::string shared = shared_cookies(line, rules);

@@ -15,7 +15,7 @@ using Texts = std::vector<std::string>;
 std::string quote(std::string_view text) {
     std::string pattern;
     for (const char c : text) {
-        if (std::string_view(".\\+*?[^]$(){}=!<>|:-#").find(c) != std::string_view::npos) pattern += '\\';
+        if (std::string_view(".\\+*?[^]$(){}=!<>|:-#").contains(c)) pattern += '\\';
         pattern += c;
     }
     return pattern;

@@ -47,7 +47,7 @@ void check_pattern(std::string_view text, std::string_view path) {
     if (!expected) return;
     HOLDS(loosely);
     for (const auto& [name, value] : pattern.parameters_in(path))
-        HOLDS(!name.empty() && !value.empty() && value.find('/') == std::string::npos);
+        HOLDS(!name.empty() && !value.empty() && !value.contains('/'));
 }
 
 void check_readings(const std::string& path) {
@@ -56,9 +56,9 @@ void check_readings(const std::string& path) {
     policy::read_strictly(strict, path);
     policy::read_loosely(loose, path);
     HOLDS(std::ranges::count(strict, '/') == std::ranges::count(path, '/'));
-    HOLDS(loose.find_first_of("\\;") == std::string::npos && loose.find("//") == std::string::npos);
+    HOLDS(loose.find_first_of("\\;") == std::string::npos && !loose.contains("//"));
     // A request's target has no raw NUL.
-    if (policy::is_plain(path) && path.find('\0') == std::string::npos)
+    if (policy::is_plain(path) && !path.contains('\0'))
         HOLDS(strict == path && loose == path && !policy::is_ambiguous(loose));
 }
 

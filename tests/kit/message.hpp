@@ -64,7 +64,7 @@ Response cacheable(std::string body = "hello");
 std::string noise(std::size_t size);
 
 inline bool contains(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
+    return text.contains(part);
 }
 
 }  // namespace kit

@@ -100,7 +100,7 @@ std::string Socket::read(std::size_t size) {
 }
 
 std::optional<std::string> Socket::read_line() {
-    while (buffer_.find("\r\n") == std::string::npos) {
+    while (!buffer_.contains("\r\n")) {
         if (!fill()) return std::nullopt;
     }
     std::string line = read(buffer_.find("\r\n"));

@@ -113,15 +113,25 @@ TEST_CASE("HTTP/2 serves hits, HEAD, 304 and ranges from one entry", "[http2]") 
     CHECK(origin.fetches() == 1);
 }
 
-TEST_CASE("the origin gets an HTTP/2 request with one Host and one Cookie", "[http2]") {
+TEST_CASE("the origin gets an HTTP/2 request with one Host, one Cookie and no hop's fields", "[http2]") {
     Origin origin(marked("no-store"));
     Rig rig(origin);
 
-    rig.client.get("/", {{"cookie", "a=1"}, {"host", site}, {"cookie", "b=2"}, {"te", "trailers"}});
+    rig.client.get("/", {{"cookie", "a=1"},
+                         {"host", site},
+                         {"cookie", "b=2"},
+                         {"te", "trailers"},
+                         {"proxy-authorization", "Basic eDp5"},
+                         {"empty", ""},
+                         {"x-real-ip", "192.0.2.7"},
+                         {"note", "kept"}});
 
     CHECK(origin.last_request().header("Host") == site);
     CHECK(origin.last_request().header("Cookie") == "a=1; b=2");
-    CHECK_FALSE(origin.last_request().has("TE"));
+    CHECK(origin.last_request().header("Note") == "kept");
+    CHECK(origin.last_request().has("Empty"));
+    for (const char* name : {"TE", "Proxy-Authorization", "X-Real-IP"})
+        CHECK_FALSE(origin.last_request().has(name));
 }
 
 TEST_CASE("HTTP/2 requests are refused as HTTP/1 requests are, and the connection goes on", "[http2]") {

@@ -183,7 +183,7 @@ TEST_CASE("a change rolls back by itself when its new node has no room", "[resha
     full.command({"CONFIG", "SET", "maxmemory", "1"});
     // Redis 8.8 then refuses subscriptions too, so the change fails before its copy does.
     const Reply flags = full.command({"COMMAND", "INFO", "SUBSCRIBE"}).items.at(0).items.at(2);
-    const std::string why = std::ranges::count(flags.items, std::string("denyoom"), &Reply::text) > 0
+    const std::string why = std::ranges::contains(flags.items, std::string("denyoom"), &Reply::text)
                                 ? "node d is down"
                                 : "the new nodes do not keep what is copied to them";
 

@@ -162,7 +162,7 @@ TEST_CASE("credentials select a variant without being stored", "[storing][leaks]
     CHECK(origin.fetches() == 2);
     redis.await_entries(1);
     for (const Reply& item : redis.command({"HGETALL", redis.entries().at(0)}).items)
-        CHECK(item.text.find("hunter") == std::string::npos);
+        CHECK(!item.text.contains("hunter"));
 }
 
 TEST_CASE("bodies of every size are the same as a miss, a memory hit and a Redis hit", "[storing]") {

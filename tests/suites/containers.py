@@ -4,23 +4,32 @@ import contextlib
 import ctypes
 import json
 import os
+import shutil
 from pathlib import Path
 
 from lab import run
 
 CLONE_NEWNET = 0x40000000
+LOCAL_AUTHORITIES = "usr/local/share/ca-certificates"
 
 
 class Images:
-    """A store in the lab's folder, in which a minimal Debian 12 stands in for debian:bookworm-slim."""
+    """A store in the lab's folder, with stand-ins for the images that the Dockerfile starts from."""
 
     def __init__(self, lab):
         self.buildah = ["buildah", "--root", lab.folder / "store", "--runroot", lab.folder / "run",
                         "--storage-driver", "vfs"]
         run(["debootstrap", "--variant=minbase", "bookworm", lab.folder / "debian"])
+        # Its downloads take this machine's way, so it trusts what this machine has been told to.
+        shutil.copytree(f"/{LOCAL_AUTHORITIES}", lab.folder / "debian" / LOCAL_AUTHORITIES)
+        self.stand_in("debian:bookworm-slim", lab.folder / "debian", "/")
+        assert (micromamba := shutil.which("micromamba")), "building the image takes micromamba on the PATH"
+        self.stand_in("mambaorg/micromamba:2", micromamba, "/bin/micromamba")
+
+    def stand_in(self, tag, source, destination):
         empty = self.create("scratch")
-        run([*self.buildah, "add", empty.name, lab.folder / "debian", "/"])
-        run([*self.buildah, "commit", "--rm", empty.name, "debian:bookworm-slim"])
+        run([*self.buildah, "add", empty.name, source, destination])
+        run([*self.buildah, "commit", "--rm", empty.name, tag])
 
     def build(self, context, tag, *flags):
         run([*self.buildah, "bud", "--isolation", "chroot", "--pull-never", "--format", "docker", "--layers",

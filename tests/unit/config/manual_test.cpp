@@ -44,8 +44,7 @@ bool same(const T& a, const T& b) {
     } else {
         return [&]<std::size_t... member>(std::index_sequence<member...>) {
             return (same(boost::pfr::get<member>(a), boost::pfr::get<member>(b)) && ...);
-        }
-        (std::make_index_sequence<boost::pfr::tuple_size_v<T>>());
+        }(std::make_index_sequence<boost::pfr::tuple_size_v<T>>());
     }
 }
 

@@ -18,8 +18,8 @@ void check_refusals(const std::vector<Mistake>& mistakes) {
         const std::string message = refusal(yaml);
         CAPTURE(yaml, message);
         CHECK(message.starts_with("levee.yaml:" + place + ": expected "));
-        CHECK(message.find(", got ") != std::string::npos);
-        CHECK(message.find(advice) != std::string::npos);
+        CHECK(message.contains(", got "));
+        CHECK(message.contains(advice));
     }
 }
 
@@ -163,7 +163,7 @@ TEST_CASE("aliases that multiply are refused, not expanded") {
         GENERATE(as<std::string>(), "x-{0}: &a{0} [*a{1}, *a{1}]\n", "x-{0}: &a{0} {{<<: [*a{1}, *a{1}]}}\n");
     std::string yaml = "x-0: &a0 {compress: no}\n";
     for (int level = 1; level <= 80; ++level) yaml += fmt::format(fmt::runtime(form), level, level - 1);
-    CHECK(refusal(yaml + "cache: *a80").find("with the aliases written out") != std::string::npos);
+    CHECK(refusal(yaml + "cache: *a80").contains("with the aliases written out"));
 }
 
 TEST_CASE("what is no configuration file") {
@@ -190,7 +190,7 @@ TEST_CASE("no message shows a password or a token") {
     const std::string message = refusal(yaml);
     CAPTURE(yaml, message);
     CHECK(message.starts_with("levee.yaml:"));
-    CHECK(message.find("hunter2") == std::string::npos);
+    CHECK(!message.contains("hunter2"));
 }
 
 TEST_CASE("any jumble of YAML is accepted, or refused in one line with its place") {
@@ -206,7 +206,7 @@ TEST_CASE("any jumble of YAML is accepted, or refused in one line with its place
             for (const auto& part : parts) yaml += part;
             const std::string message = refusal(yaml);
             RC_ASSERT(message == "accepted" || message.starts_with("levee.yaml:"));
-            RC_ASSERT(message.find('\n') == std::string::npos);
+            RC_ASSERT(!message.contains('\n'));
         }
     }));
 }

@@ -192,7 +192,7 @@ TEST_CASE("only a trusted proxy may say where a request came from") {
     const Inquiry inquiry = site.get(claims);
     CHECK(inquiry.key == "https://site/");
     CHECK(inquiry.route_variant == "x-forwarded-host=front\nforwarded=host=front\nx-original-url=/b\n");
-    CHECK(shared_request(inquiry).find("X-Forwarded-For: 203.0.113.9, 192.0.2.1\r\n") != std::string::npos);
+    CHECK(shared_request(inquiry).contains("X-Forwarded-For: 203.0.113.9, 192.0.2.1\r\n"));
     CHECK(site.get({"Proxy: a", "X_Forwarded_Host: a", "X.Forwarded.Proto: https"}).request.fields.size() ==
           0);
     CHECK_FALSE(site.get({"X-Forwarded-User: a"}).anonymous());
@@ -248,7 +248,7 @@ TEST_CASE("whatever its cookies, an anonymous request shows the origin none") {
         for (const std::string& piece : any_few_of({"_ga=", "session=1", ";", ",", " ", "\"", "\\"}))
             line += piece;
         const Inquiry inquiry = site.get({line});
-        RC_ASSERT(inquiry.anonymous() == (shared_request(inquiry).find("Cookie") == std::string::npos));
+        RC_ASSERT(inquiry.anonymous() == (!shared_request(inquiry).contains("Cookie")));
     }));
 }
 

@@ -82,7 +82,7 @@ public:
     /// Returns the head, and skips a body of the length that it states.
     std::string read_message() const {
         std::string bytes;
-        while (bytes.find("\r\n\r\n") == std::string::npos) bytes += read_some();
+        while (!bytes.contains("\r\n\r\n")) bytes += read_some();
         const std::string head = bytes.substr(0, bytes.find("\r\n\r\n") + 4);
         constexpr std::string_view name = "Content-Length: ";
         const std::size_t field = head.find(name);
@@ -139,7 +139,7 @@ TEST_CASE("a memory hit allocates nothing") {
         const std::size_t before = allocations;
         for (; hits > 0; --hits) {
             client.write(request);
-            REQUIRE(client.read_message().find("; hit") != std::string::npos);
+            REQUIRE(client.read_message().contains("; hit"));
             std::this_thread::sleep_for(pause);
         }
         return allocations - before;

@@ -1,0 +1,71 @@
+#include <array>
+#include <map>
+
+#include <sys/resource.h>
+
+#include "kit/catch.hpp"
+#include "net/listener.hpp"
+#include "net/workshop.hpp"
+
+namespace levee::net {
+namespace {
+
+using namespace std::chrono_literals;
+
+void run(Loop& loop, Task<> task) {
+    loop.spawn([](Loop& its_loop, Task<> its_task) -> Task<> {
+        co_await its_task;
+        its_loop.stop();
+    }(loop, std::move(task)));
+    loop.run();
+    loop.abandon_tasks();
+}
+
+Task<> count_turns(Loop& loop, int& turn) {
+    for (;; ++turn) co_await loop.yield();
+}
+
+/// Has that many clients wait in the backlog, and counts how many of them each turn of the loop accepts.
+Task<> accept_crowd(Loop& loop, std::size_t size, int& turn, std::map<int, int>& accepted_by_turn) {
+    const config::Address address = claim_address({"127.0.0.1", 0});
+    const config::IpAddress loopback{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 127, 0, 0, 1};
+    Listener listener(loop, address);
+    std::vector<Stream> crowd;
+    while (crowd.size() < size) {
+        if (!co_await crowd.emplace_back(loop).connect(loopback, address.port, 20s)) co_return;
+    }
+    loop.spawn(count_turns(loop, turn));
+    for (; size > 0 && co_await listener.accept(); --size) ++accepted_by_turn[turn];
+}
+
+TEST_CASE("a busy loop accepts a crowd in a few turns, but not in one") {
+    Loop loop;
+    int turn = 0;
+    std::map<int, int> accepted_by_turn;
+
+    run(loop, accept_crowd(loop, 200, turn, accepted_by_turn));
+
+    int accepted = 0;
+    for (const auto& [_, count] : accepted_by_turn) accepted += count;
+    CHECK(accepted == 200);
+    CHECK(accepted_by_turn.size() > 1);
+    CHECK(accepted_by_turn.size() < 10);
+}
+
+TEST_CASE("the workshop gives way to the loop, however many jobs it has had") {
+    const auto niceness = [] { return ::getpriority(PRIO_PROCESS, 0); };
+    const int before = niceness();
+    Loop loop;
+    Workshop workshop(1);
+    std::vector<int> in_jobs;
+    const auto note = [&] { in_jobs.push_back(niceness()); };
+    std::array jobs{workshop.run(loop, note), workshop.run(loop, note)};
+
+    run(loop, all_of(jobs));
+
+    CHECK(in_jobs == std::vector<int>(2, std::min(before + 10, 19)));
+    CHECK(niceness() == before);
+}
+
+}  // namespace
+}  // namespace levee::net
