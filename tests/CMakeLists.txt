@@ -8,6 +8,11 @@ if(LEVEE_SANITIZE STREQUAL thread)
   target_compile_options(levee_net PRIVATE -Wno-tsan)
 endif()
 
+execute_process(COMMAND node --print process.versions.node OUTPUT_VARIABLE node_version)
+if(NOT node_version VERSION_GREATER_EQUAL 26)
+  message(FATAL_ERROR "The tests need Node.js 26 or later, as `node` on the PATH.")
+endif()
+
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 pkg_check_modules(decoders REQUIRED IMPORTED_TARGET zlib libbrotlidec libzstd)
@@ -27,6 +32,7 @@ foreach(layer IN LISTS layers)
   target_link_libraries(test_${layer} PRIVATE test_main levee_${layer})
   target_compile_definitions(test_${layer} PRIVATE LEVEE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   add_test(NAME unit/${layer} COMMAND test_${layer})
+  set_tests_properties(unit/${layer} PROPERTIES TIMEOUT 300)
 endforeach()
 
 # The kit links none of the proxy's code: it drives the real program from outside.

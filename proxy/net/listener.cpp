@@ -13,9 +13,8 @@ namespace {
 
 using TcpAcceptor = boost::asio::basic_socket_acceptor<AnyProtocol, Executor>;
 
-/// A turn of a busy loop serves over a hundred requests. With one connection a turn, a crowd would overflow
-/// the backlog.
-constexpr int max_in_a_row = 64;
+/// As many as a turn of a busy loop serves. With one a turn, a crowd would wait in the backlog for seconds.
+constexpr int max_in_a_row = 128;
 
 Tcp::endpoint as_tcp(const AnyProtocol::endpoint& any) {
     Tcp::endpoint endpoint;

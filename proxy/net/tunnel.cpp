@@ -6,21 +6,16 @@ namespace {
 constexpr std::size_t read_size = 16 * config::KiB;
 
 Task<> copy(TunnelEnd from, Stream& to, Duration silence) {
-    bool delivered = true;
-    do {
-        const Output output{from.unread.text()};
-        delivered = co_await to.write(output, silence);
+    while (co_await to.write({from.unread.text()}, silence)) {
         from.unread.consume(from.unread.size());
         from.stream.expire_after(silence);
         to.expire_after(silence);
-    } while (delivered && co_await from.stream.read_next(from.unread, read_size));
-
-    if (delivered && !from.stream.error()) {
-        to.finish_writing();
-    } else {
-        from.stream.close();
-        to.close();
+        if (co_await from.stream.read_next(from.unread, read_size)) continue;
+        if (!from.stream.error()) co_return to.finish_writing();
+        break;
     }
+    from.stream.close();
+    to.close();
 }
 
 }  // namespace

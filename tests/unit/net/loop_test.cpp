@@ -35,7 +35,9 @@ Task<> accept_crowd(Loop& loop, std::size_t size, int& turn, std::map<int, int>&
         if (!co_await crowd.emplace_back(loop).connect(loopback, address.port, 20s)) co_return;
     }
     loop.spawn(count_turns(loop, turn));
-    for (; size > 0 && co_await listener.accept(); --size) ++accepted_by_turn[turn];
+    for (; size > 0; --size) {
+        if (co_await listener.accept()) ++accepted_by_turn[turn];
+    }
 }
 
 TEST_CASE("a busy loop accepts a crowd in a few turns, but not in one") {
