@@ -6,7 +6,7 @@
 
 #include "http/coding.hpp"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming)
 
 namespace levee::cache {
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-struct redisReply;
+struct redisReply;  // NOLINT(readability-identifier-naming)
 
 namespace levee::redis {
 

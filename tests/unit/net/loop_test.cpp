@@ -45,11 +45,11 @@ TEST_CASE("a busy loop accepts a crowd in a few turns, but not in one") {
     int turn = 0;
     std::map<int, int> accepted_by_turn;
 
-    run(loop, accept_crowd(loop, 200, turn, accepted_by_turn));
+    run(loop, accept_crowd(loop, 400, turn, accepted_by_turn));
 
     int accepted = 0;
     for (const auto& [_, count] : accepted_by_turn) accepted += count;
-    CHECK(accepted == 200);
+    CHECK(accepted == 400);
     CHECK(accepted_by_turn.size() > 1);
     CHECK(accepted_by_turn.size() < 10);
 }

@@ -322,6 +322,7 @@ TEST_CASE_METHOD(Memory, "readers see whole entries, never older ones, while a w
     };
     {
         std::vector<std::jthread> threads;
+        threads.reserve(readers);
         for (std::size_t reader = 0; reader < readers; ++reader) threads.emplace_back(read, reader);
         for (int turn = 0; turn < 5000 || (hits < 20'000 && turn < 500'000); ++turn) {
             tier.put(page(std::to_string(turn % keys), "", now + turn * 1ms));
