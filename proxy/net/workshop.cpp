@@ -2,23 +2,10 @@
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
-#include <sys/resource.h>
 
 #include "net/signal.hpp"
 
 namespace levee::net {
-namespace {
-
-/// Lets a loop that wakes have this thread's processor at once. Beside a loop that never rests, the thread
-/// still gets a tenth of it. On Linux a priority is the thread's own.
-void give_way_to_loops() {
-    constexpr int humbler_by = 10;
-    thread_local bool has_given_way = false;
-    if (!std::exchange(has_given_way, true))
-        ::setpriority(PRIO_PROCESS, 0, ::getpriority(PRIO_PROCESS, 0) + humbler_by);
-}
-
-}  // namespace
 
 struct Workshop::Threads : boost::asio::thread_pool {
     using thread_pool::thread_pool;
@@ -31,7 +18,6 @@ Workshop::~Workshop() = default;
 Task<> Workshop::run(Loop& loop, std::function<void()> job) {
     Signal done(loop);
     boost::asio::post(*threads_, [&job, waker = done.waker()] {
-        give_way_to_loops();
         job();
         waker.wake();
     });

@@ -1,11 +1,8 @@
-#include <array>
+#include "net/listener.hpp"
+
 #include <map>
 
-#include <sys/resource.h>
-
 #include "kit/catch.hpp"
-#include "net/listener.hpp"
-#include "net/workshop.hpp"
 
 namespace levee::net {
 namespace {
@@ -52,21 +49,6 @@ TEST_CASE("a busy loop accepts a crowd in a few turns, but not in one") {
     CHECK(accepted == 400);
     CHECK(accepted_by_turn.size() > 1);
     CHECK(accepted_by_turn.size() < 10);
-}
-
-TEST_CASE("the workshop gives way to the loop, however many jobs it has had") {
-    const auto niceness = [] { return ::getpriority(PRIO_PROCESS, 0); };
-    const int before = niceness();
-    Loop loop;
-    Workshop workshop(1);
-    std::vector<int> in_jobs;
-    const auto note = [&] { in_jobs.push_back(niceness()); };
-    std::array jobs{workshop.run(loop, note), workshop.run(loop, note)};
-
-    run(loop, all_of(jobs));
-
-    CHECK(in_jobs == std::vector<int>(2, std::min(before + 10, 19)));
-    CHECK(niceness() == before);
 }
 
 }  // namespace
