@@ -16,7 +16,7 @@ constexpr int gzip_level = 6;
 constexpr int brotli_level = 5;
 constexpr int zstd_level = 7;
 
-/// libdeflate takes a third of zlib's time, but only whole bodies.
+/// libdeflate is faster than zlib, but takes only whole bodies.
 std::string gzip(std::string_view body) {
     thread_local const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)>
         compressor(libdeflate_alloc_compressor(gzip_level), libdeflate_free_compressor);
