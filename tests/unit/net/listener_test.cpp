@@ -3,20 +3,12 @@
 #include <map>
 
 #include "kit/catch.hpp"
+#include "unit/net/running.hpp"
 
 namespace levee::net {
 namespace {
 
 using namespace std::chrono_literals;
-
-void run(Loop& loop, Task<> task) {
-    loop.spawn([](Loop& its_loop, Task<> its_task) -> Task<> {
-        co_await its_task;
-        its_loop.stop();
-    }(loop, std::move(task)));
-    loop.run();
-    loop.abandon_tasks();
-}
 
 Task<> count_turns(Loop& loop, int& turn) {
     for (;; ++turn) co_await loop.yield();
@@ -25,7 +17,6 @@ Task<> count_turns(Loop& loop, int& turn) {
 /// Has that many clients wait in the backlog, and counts how many of them each turn of the loop accepts.
 Task<> accept_crowd(Loop& loop, std::size_t size, int& turn, std::map<int, int>& accepted_by_turn) {
     const config::Address address = claim_address({"127.0.0.1", 0});
-    const config::IpAddress loopback{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 127, 0, 0, 1};
     Listener listener(loop, address);
     std::vector<Stream> crowd;
     while (crowd.size() < size) {
