@@ -1,14 +1,12 @@
 """New clients that arrive together at a proxy that has no time to spare."""
 
 import asyncio
-import socket
 import time
 
-from .client import request
-from .contenders import PREFIX, Contender, Need
+from .contenders import Contender, Need
 from .cost import set_up
-from .idlers import read_answer
-from .lab import LOAD_CPU, LOOPBACK, Lab, staying_on
+from .idlers import ask_together
+from .lab import LOAD_CPU, Lab, staying_on
 from .row import Figures, Plan
 from .work import Work
 
@@ -27,12 +25,8 @@ async def rush(lab: Lab, contender: Contender, plan: Plan) -> Figures:
         load = asyncio.ensure_future(LOAD.load(proxy, LOAD_SECONDS + 1))
         await asyncio.sleep(1)
 
-        started, clients = time.monotonic(), []
-        for _ in range(CLIENTS):
-            clients.append(lab.enter_context(socket.create_connection((LOOPBACK, proxy.port), 20)))
-            clients[-1].sendall(request(f"{PREFIX}0"))
-        for client in clients:
-            read_answer(client, LOAD.size)
+        started = time.monotonic()
+        ask_together(lab, proxy, CLIENTS, LOAD.size)
         waited = time.monotonic() - started
         await load
         return {WAIT: 1000 * waited}
