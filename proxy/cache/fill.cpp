@@ -131,11 +131,10 @@ bool Fill::is_overtaken() const {
 }
 
 policy::Assessment Fill::assess(const origin::Call& call, const http::Response& response) {
-    const Time now = net::wall_clock();
     // A stale page is worth more than an error, even one that may be stored.
     if (known_ && Judge(worker_, inquiry_).stands_in(*known_, response.status))
         return {Storability::uncacheable_status};
-    return policy::assess(inquiry_, response, {call.sent_at(), now}, worker_.dice.chance());
+    return policy::assess(inquiry_, response, {call.sent_at(), call.heard_at()}, worker_.dice.chance());
 }
 
 store::EntryRef Fill::make_head(const origin::Call& call, const http::Response& response,
@@ -143,7 +142,7 @@ store::EntryRef Fill::make_head(const origin::Call& call, const http::Response& 
     flight_->learn_vary(policy::vary_of(response));
     const bool compressible =
         is_compressible(response, rules_) && (!response.length || is_worth_compressing(*response.length));
-    const policy::StoredHead head = make_stored_head(response, rules_, compressible, net::wall_clock());
+    const policy::StoredHead head = make_stored_head(response, rules_, compressible, call.heard_at());
     const store::Facts facts{.requested = call.sent_at(),
                              .stamp = mark_.stamp,
                              .terms = terms,

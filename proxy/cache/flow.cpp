@@ -44,16 +44,14 @@ void refresh_if_due(const Judge& judge, const store::Entry& entry, Tier tier) {
 
 class Way {
 public:
-    explicit Way(const Exchange& exchange)
-        : exchange_(exchange), worker_(exchange.worker), cache_(worker_.cache), inquiry_(exchange.inquiry) {}
-
-    Task<> run() {
+    static Task<> run(Exchange exchange) {
+        Way way(exchange);
         for (Step step = Step::look_up; step != Step::done;) {
             switch (step) {
-                case Step::look_up: step = look_up(); break;
-                case Step::join: step = co_await join(); break;
-                case Step::serve: step = co_await serve_entry(); break;
-                case Step::pass: step = co_await pass(); break;
+                case Step::look_up: step = way.look_up(); break;
+                case Step::join: step = co_await way.join(); break;
+                case Step::serve: step = co_await way.serve_entry(); break;
+                case Step::pass: step = co_await way.pass(); break;
                 case Step::done: break;
             }
         }
@@ -61,6 +59,9 @@ public:
 
 private:
     enum class Step : std::uint8_t { look_up, join, serve, pass, done };
+
+    explicit Way(const Exchange& exchange)
+        : exchange_(exchange), worker_(exchange.worker), cache_(worker_.cache), inquiry_(exchange.inquiry) {}
 
     Step look_up() {
         Judge judge(worker_, inquiry_);
@@ -280,7 +281,7 @@ private:
         const http::Response& response = passage.call().response();
         if (passed_because_.empty() && !inquiry_.demands.no_store && response.status != 206 &&
             response.status != 304) {
-            const Time now = net::wall_clock();
+            const Time now = passage.call().heard_at();
             const auto [storability, terms] = assess(inquiry_, response, {passage.call().sent_at(), now}, 0);
             if (storability != Storability::storable) {
                 if (response.status < 500) cache_.uncacheable.mark(inquiry_, now);
@@ -369,13 +370,8 @@ bool answer_now(const Exchange& exchange) {
     return serve_now(exchange, pin, *entry, hit_in(Tier::memory, judge.ttl()), judge.now());
 }
 
-Task<> answer(Exchange exchange) {
-    if (exchange.inquiry.bypass != policy::Bypass::none) {
-        co_await bypass(exchange);
-    } else {
-        Way way(exchange);
-        co_await way.run();
-    }
+Task<> answer(const Exchange& exchange) {
+    return exchange.inquiry.bypass == policy::Bypass::none ? Way::run(exchange) : bypass(exchange);
 }
 
 }  // namespace levee::cache

@@ -8,6 +8,6 @@ namespace levee::cache {
 bool answer_now(const Exchange& exchange);
 
 /// Answers any request.
-Task<> answer(Exchange exchange);
+Task<> answer(const Exchange& exchange);
 
 }  // namespace levee::cache

@@ -5,7 +5,6 @@
 #include "cache/existence.hpp"
 #include "cache/invalidation.hpp"
 #include "cache/serve.hpp"
-#include "net/clock.hpp"
 #include "policy/forwarding.hpp"
 #include "policy/key.hpp"
 
@@ -14,9 +13,9 @@ namespace {
 
 using origin::Failure;
 
-std::string& write_head(const Exchange& exchange, const http::Response& response) {
+std::string& write_head(const Exchange& exchange, const origin::Call& call) {
     std::string& head = exchange.client.new_head();
-    write_passed_response(head, response, exchange.inquiry.route->rules, net::wall_clock());
+    write_passed_response(head, call.response(), exchange.inquiry.route->rules, call.heard_at());
     return head;
 }
 
@@ -90,7 +89,8 @@ Task<bool> Passage::ask() {
         http::append_field(call_.request, "Upgrade", inquiry.request.upgrade);
     }
     if (has_unexpected_body(inquiry.request)) call_.request += "Connection: close\r\n";
-    if (!co_await upload_.prepare(call_.request)) co_return false;
+    if (!co_await upload_.prepare()) co_return false;
+    upload_.end_head(call_.request);
 
     Failure failure = co_await call_.pass(upload_.has_more());
     if (failure == Failure::none) {
@@ -120,7 +120,7 @@ Task<Failure> Passage::read_final_head() {
             co_return Failure::origin_bad_response;
         }
         if (!call_.is_interim()) co_return Failure::none;
-        write_head(exchange_, response);
+        write_head(exchange_, call_);
         co_await exchange_.client.inform();
     }
 }
@@ -136,7 +136,7 @@ Task<> Passage::relay(Status status) {
         if (!readable) status.origin_status = call_.restate(202, "Accepted");
     }
     if (response.status == 101) {
-        report(worker, write_head(exchange_, response), status);
+        report(worker, write_head(exchange_, call_), status);
         const Duration silence = worker.pool_for(inquiry).origin().config.stream_timeout;
         co_await client.switch_protocols(response.upgrade, call_.tunnel_end(), silence);
     } else {
@@ -157,7 +157,7 @@ Task<> Passage::end_upload() {
 Task<> relay(Exchange exchange, origin::Call& call, Status status, Relayed relayed) {
     auto& [worker, inquiry, client] = exchange;
     const http::Response& response = call.response();
-    std::string& head = write_head(exchange, response);
+    std::string& head = write_head(exchange, call);
     if (relayed == Relayed::fill && inquiry.trimmed) restore_ignored_query(head, inquiry);
     const bool compresses = relayed == Relayed::fill && is_owed_compression(inquiry, response);
     if (compresses) policy::write_selected_head(head, std::exchange(head, {}), {}, 0, http::Coding::gzip);

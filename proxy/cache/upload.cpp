@@ -18,21 +18,23 @@ bool expects_body(std::string_view method) {
 
 }  // namespace
 
-Task<bool> Upload::prepare(std::string& request) {
+Task<bool> Upload::prepare() {
     const http::Framing framing = exchange_.inquiry.request.framing;
     chunked_ = framing.kind == Kind::chunked && exchange_.inquiry.route->rules.stream_uploads;
-    const bool reads_first = framing.kind == Kind::chunked ? !chunked_ : framing.length <= short_body;
-    if (reads_first && framing.has_body() && !co_await read_whole()) co_return false;
-    finished_ = reads_first && !spool_;
+    reads_first_ = framing.kind == Kind::chunked ? !chunked_ : framing.length <= short_body;
+    return reads_first_ && framing.has_body() ? read_whole() : Task<bool>::done(true);
+}
 
+void Upload::end_head(std::string& request) {
+    const http::Framing framing = exchange_.inquiry.request.framing;
+    finished_ = reads_first_ && !spool_;
     if (chunked_) {
         request += "Transfer-Encoding: chunked\r\n";
     } else if (framing.kind != Kind::none || expects_body(exchange_.inquiry.request.method)) {
         const std::uint64_t read = spool_ ? spool_->size() : held_.size();
-        http::append_content_length(request, reads_first ? read : framing.length);
+        http::append_content_length(request, reads_first_ ? read : framing.length);
     }
-    request.append("\r\n").append(std::exchange(held_, {}));
-    co_return true;
+    http::append(request, "\r\n", std::exchange(held_, {}));
 }
 
 Task<bool> Upload::read_whole() {

@@ -15,9 +15,11 @@ class Upload {
 public:
     explicit Upload(const Exchange& exchange) : exchange_(exchange) {}
 
-    /// Ends the request's head with its framing, and appends what has been read. False if the client has been
-    /// refused.
-    Task<bool> prepare(std::string& request);
+    /// Reads what must be read first. False if the client has been refused.
+    Task<bool> prepare();
+
+    /// Then appends the framing, the empty line and what has been read.
+    void end_head(std::string& request);
 
     bool has_more() const { return !finished_; }
 
@@ -34,6 +36,7 @@ private:
     std::string held_;
     std::optional<Spool> spool_;
     bool chunked_ = false;
+    bool reads_first_ = false;
     bool finished_ = false;
     http::Flaw flaw_ = http::Flaw::none;
 };

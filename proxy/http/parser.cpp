@@ -301,7 +301,10 @@ private:
         response_.reason = reason.empty() ? std::string_view() : trim(reason);
     }
 
-    void on_field_impl(Name, Text name, Text value, Error& error) override { sort_field(name, value, error); }
+    void on_field_impl(Name, Text name, Text value, Error& error) override {
+        if (was_folded(name, value)) return refuse(Flaw::folded_field, error);
+        sort_field(name, value, error);
+    }
 
     Response& response_;
 };
@@ -340,10 +343,11 @@ Flaw parse_request(std::string_view head, Request& request, std::span<const Fiel
 }
 
 Flaw parse_response(std::span<char> head, bool answers_head_request, Response& response) {
-    unfold(head);
     const auto parse = [&] {
         return ResponseParser(response).parse({head.data(), head.size()}, answers_head_request);
     };
+    if (parse() == Flaw::none) return Flaw::none;
+    unfold(head);
     if (const Flaw flaw = parse(); flaw != Flaw::bad_field) return flaw;
     close_up_colons(head);
     return parse();

@@ -61,10 +61,7 @@ struct Listener::Acceptor : TcpAcceptor {
     using TcpAcceptor::TcpAcceptor;
 
     /// Far cheaper than an `accept` that finds nothing, for which the kernel makes a socket all the same.
-    bool has_queued() {
-        pollfd watched{.fd = native_handle(), .events = POLLIN};
-        return ::poll(&watched, 1, 0) > 0;
-    }
+    bool has_queued() { return has_event(native_handle(), POLLIN); }
 
     std::optional<Accepted> take(Loop& loop, boost::system::error_code& error) {
         Stream stream(loop);

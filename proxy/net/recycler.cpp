@@ -60,6 +60,7 @@ void* take(std::size_t size) {
     if (capacity > largest || shelf_for(capacity).latest == nullptr) return allocate(capacity);
     Shelf& shelf = shelf_for(capacity);
     shelf.room += capacity;
+    __builtin_prefetch(shelf.latest->next);
     return std::exchange(shelf.latest, shelf.latest->next);
 }
 

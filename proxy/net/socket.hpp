@@ -48,6 +48,9 @@ struct Stream::Socket final : Lookout, Deadline, Chore {
     bool unconfirmed = false;
 };
 
+/// Asks `poll`, without waiting.
+bool has_event(int descriptor, short event);
+
 config::IpAddress to_ip(const boost::asio::ip::address& address);
 boost::asio::ip::address from_ip(const config::IpAddress& address);
 

@@ -23,6 +23,11 @@ ip::address from_ip(const config::IpAddress& address) {
     return wide;
 }
 
+bool has_event(int descriptor, short event) {
+    pollfd watched{.fd = descriptor, .events = event};
+    return ::poll(&watched, 1, 0) > 0;
+}
+
 void Output::consume(std::size_t count) {
     for (std::string_view* part : {&first, &second, &third}) {
         const std::size_t taken = std::min(count, part->size());
@@ -92,7 +97,7 @@ bool Stream::is_secure() const {
 }
 
 bool Stream::has_unsent() const {
-    return socket_->tls && !socket_->tls->to_send.empty();
+    return unsent_with({}) > 0;
 }
 
 int Stream::Socket::unblocked() {
@@ -121,20 +126,26 @@ bool Stream::Socket::send(Output& output) {
     return sent >= 0 || errno == EAGAIN || succeeded({errno, boost::system::system_category()});
 }
 
+std::size_t Stream::unsent_with(const Output& output) const {
+    return output.size() + (socket_->tls ? socket_->tls->to_send.size() : 0);
+}
+
 Task<bool> Stream::write(Output output, Duration patience) {
-    bool out_of_patience = false;
-    const auto left = [&] { return output.size() + (socket_->tls ? socket_->tls->to_send.size() : 0); };
-    while (left() > 0) {
-        const std::size_t before = left();
-        if (!try_write(output)) co_return false;
-        if (left() == 0) break;
-        // The kernel reports room only once there is a lot of it; a peer that made any is still alive.
-        if (out_of_patience && left() == before) co_return false;
+    if (!try_write(output)) return Task<bool>::done(false);
+    return unsent_with(output) == 0 ? Task<bool>::done(true) : write_rest(output, patience);
+}
+
+Task<bool> Stream::write_rest(Output output, Duration patience) {
+    while (unsent_with(output) > 0) {
         expire_after(patience);
         const auto result =
             co_await completion_of([&](auto done) { socket_->async_wait(Tcp::socket::wait_write, done); });
-        out_of_patience = !socket_->succeeded(result);
+        const bool out_of_patience = !socket_->succeeded(result);
         if (out_of_patience && !timed_out()) co_return false;
+        const std::size_t before = unsent_with(output);
+        // The kernel reports room only once there is a lot of it; a peer that made any is still alive.
+        if (!try_write(output) || (out_of_patience && before > 0 && unsent_with(output) == before))
+            co_return false;
     }
     co_return true;
 }
@@ -149,8 +160,7 @@ std::string Stream::why() const {
 }
 
 bool Stream::peer_has_closed() const {
-    pollfd watched{.fd = socket_->native_handle(), .events = POLLRDHUP};
-    return ::poll(&watched, 1, 0) > 0;
+    return has_event(socket_->native_handle(), POLLRDHUP);
 }
 
 void Stream::interrupt() {

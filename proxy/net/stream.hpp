@@ -75,7 +75,7 @@ public:
     /// Whether TLS has taken bytes that the kernel has not. `write` sends those too.
     bool has_unsent() const;
 
-    /// Sends it all. Each wait for the peer moves the deadline to `patience` from then.
+    /// Sends it all, and begins at once. Each wait for the peer moves the deadline to `patience` from then.
     Task<bool> write(Output output, Duration patience);
 
     /// Why the last operation failed: `timed_out`, a system error, or none if the peer just closed.
@@ -126,6 +126,8 @@ private:
     };
 
     bool try_write_secured(Output& output);
+    std::size_t unsent_with(const Output& output) const;
+    Task<bool> write_rest(Output output, Duration patience);
 
     std::unique_ptr<Socket> socket_;
 };

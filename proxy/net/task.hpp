@@ -4,6 +4,7 @@
 #include <exception>
 #include <optional>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 #include "net/recycler.hpp"
@@ -57,7 +58,17 @@ public:
         bool started = false;
     };
 
-    Task(Task&& other) noexcept : frame_(std::exchange(other.frame_, nullptr)) {}
+    /// For a function that has found no need to wait, and so none for a frame.
+    template <class... Result>
+        requires(sizeof...(Result) == (std::is_void_v<T> ? 0 : 1))
+    static Task done(Result... result) {
+        Task task(nullptr);
+        (task.early_.return_value(std::move(result)), ...);
+        return task;
+    }
+
+    Task(Task&& other) noexcept
+        : frame_(std::exchange(other.frame_, nullptr)), early_(std::move(other.early_)) {}
     Task& operator=(Task&&) = delete;
     ~Task() {
         if (frame_) frame_.destroy();
@@ -65,21 +76,22 @@ public:
 
     /// Runs it beside its caller, who must still await it.
     void start() {
-        if (!std::exchange(frame_.promise().started, true)) frame_.resume();
+        if (frame_ && !std::exchange(frame_.promise().started, true)) frame_.resume();
     }
 
     // A task that never waits returns here, so a loop of such tasks does not deepen the stack.
     bool await_ready() {
         start();
-        return frame_.done();
+        return !frame_ || frame_.done();
     }
     void await_suspend(std::coroutine_handle<> caller) noexcept { frame_.promise().caller = caller; }
-    T await_resume() { return frame_.promise().take(); }
+    T await_resume() { return frame_ ? frame_.promise().take() : early_.take(); }
 
 private:
     explicit Task(std::coroutine_handle<promise_type> frame) : frame_(frame) {}
 
     std::coroutine_handle<promise_type> frame_;
+    [[no_unique_address]] detail::Returns<T> early_;
 };
 
 /// Runs the tasks side by side, until all have ended.

@@ -76,10 +76,10 @@ void Call::write_json_request(std::string_view method, std::string_view path, st
 
 Task<Failure> Call::pass(bool more) {
     slot_ = pool_.origin().passed.try_enter();
-    if (!slot_) co_return Failure::origin_busy;
+    if (!slot_) return Task<Failure>::done(Failure::origin_busy);
     repeatable_ = repeatable_ && !more;
     sent_whole_ = !more;
-    co_return co_await send();
+    return send();
 }
 
 Task<Failure> Call::send() {
@@ -144,27 +144,38 @@ Task<Failure> Call::read_head_once() {
         co_return Failure::origin_bad_response;
     }
     answered_ = !is_interim();
+    heard_at_ = net::wall_clock();
     if (Stats* stats = pool_.stats(); stats != nullptr && answered_)
-        stats->waits.observe(net::wall_clock() - sent_at_);
+        stats->waits.observe(heard_at_ - sent_at_);
     connection.body.reset(response().framing);
     co_return Failure::none;
 }
 
 Task<Call::Chunk> Call::read_body() {
-    Connection& connection = *connection_;
-    while (!done()) {
-        const http::BodyDecoder::Step step = connection.body.decode(connection.input.bytes());
-        connection.input.consume(step.used);
-        if (step.failed) co_return {{}, Failure::origin_bad_response};
-        if (!step.data.empty() || done()) co_return {step.data};
+    const std::optional<Chunk> chunk = take_chunk();
+    return chunk ? Task<Chunk>::done(*chunk) : wait_for_chunk();
+}
 
+/// Nothing if more must arrive first.
+std::optional<Call::Chunk> Call::take_chunk() {
+    if (done()) return Chunk{};
+    const http::BodyDecoder::Step step = connection_->body.decode(connection_->input.bytes());
+    connection_->input.consume(step.used);
+    if (step.failed) return Chunk{{}, Failure::origin_bad_response};
+    if (step.data.empty() && !done()) return std::nullopt;
+    return Chunk{step.data};
+}
+
+Task<Call::Chunk> Call::wait_for_chunk() {
+    Connection& connection = *connection_;
+    for (;;) {
         connection.stream.expire_after(patience_ + excused_);
-        if (co_await connection.stream.read(connection.input, body_read_size)) continue;
-        sent_whole_ = false;
-        if (!connection.stream.error()) connection.body.end_of_input();
-        if (!done()) co_return {{}, read_failure()};
+        if (!co_await connection.stream.read(connection.input, body_read_size)) break;
+        if (const std::optional<Chunk> chunk = take_chunk()) co_return *chunk;
     }
-    co_return {};
+    sent_whole_ = false;
+    if (!connection.stream.error()) connection.body.end_of_input();
+    co_return Chunk{{}, done() ? Failure::none : read_failure()};
 }
 
 Failure Call::read_failure() const {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -49,6 +50,7 @@ public:
     const http::Response& response() const { return connection_->response; }
     bool is_answered() const { return answered_; }
     Time sent_at() const { return sent_at_; }
+    Time heard_at() const { return heard_at_; }  ///< When the last head came.
     bool is_interim() const { return response().status < 200 && response().status != 101; }
 
     /// Gives the response another status, and returns the origin's.
@@ -81,12 +83,15 @@ private:
     Task<Failure> send();
     Task<Failure> connect_and_send();
     Task<Failure> read_head_once();
+    std::optional<Chunk> take_chunk();
+    Task<Chunk> wait_for_chunk();
     Failure read_failure() const;
 
     Pool& pool_;
     Gate::Slot slot_;
     std::unique_ptr<Connection> connection_;
     Time sent_at_;
+    Time heard_at_;
     Duration patience_;
     Duration excused_{};
     bool head_request_;

@@ -61,9 +61,9 @@ Task<> Front::answer(policy::Inquiry& inquiry, cache::Client& client) {
     if (logged) log(witness, inquiry);
 }
 
-Task<> Front::dispatch(cache::Exchange exchange) {
+Task<> Front::dispatch(const cache::Exchange& exchange) {
     switch (desk_for(worker_, exchange.inquiry)) {
-        case Desk::purge: co_await answer_purge(exchange); break;
+        case Desk::purge: return answer_purge(exchange);
         case Desk::internal_path:
             serve_sentence(worker_, exchange.client, 403, "Only the proxy may ask for this path.",
                            {.outcome = Outcome::refused, .detail = "internal_path"});
@@ -72,9 +72,10 @@ Task<> Front::dispatch(cache::Exchange exchange) {
             serve_sentence(worker_, exchange.client, 404, "Not found.",
                            {.outcome = Outcome::filtered, .detail = "absent_id"});
             break;
-        case Desk::buffered_write: co_await writes::answer(writer_, exchange); break;
-        case Desk::cache: co_await cache::answer(exchange); break;
+        case Desk::buffered_write: return writes::answer(writer_, exchange);
+        case Desk::cache: return cache::answer(exchange);
     }
+    return Task<>::done();
 }
 
 void Front::refuse(http::Flaw flaw, cache::Client& client) {

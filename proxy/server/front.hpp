@@ -30,7 +30,7 @@ public:
     void refuse(http::Flaw flaw, cache::Client& client) override;
 
 private:
-    Task<> dispatch(cache::Exchange exchange);
+    Task<> dispatch(const cache::Exchange& exchange);
     bool is_logging() const { return !worker_.config->access_log.path.empty(); }
     void log(const Witness& witness, const policy::Inquiry& inquiry);
     Task<> hand_over_lines();

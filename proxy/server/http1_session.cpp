@@ -211,8 +211,9 @@ Task<bool> Http1Session::send(std::string_view data, bool last, const store::Ent
         ending = "0\r\n\r\n";
     }
     if (last) response_ = Response::ended;
-    if (queue_body(data, owner)) output_.append(std::exchange(ending, {}));
-    return flush(ending);
+    if (!queue_body(data, owner)) return flush(ending);
+    output_.append(ending);
+    return try_flush() ? Task<bool>::done(!failed_) : flush();
 }
 
 Task<> Http1Session::inform() {

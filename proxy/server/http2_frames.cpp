@@ -27,10 +27,6 @@ int go_on_if(bool allowed) {
     return allowed ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
 }
 
-bool is_request_head(const nghttp2_frame& frame) {
-    return frame.headers.cat == NGHTTP2_HCAT_REQUEST;
-}
-
 bool is_about_message(const nghttp2_frame_hd& frame) {
     return frame.type == NGHTTP2_HEADERS || frame.type == NGHTTP2_DATA;
 }
@@ -56,9 +52,8 @@ void Http2Session::make_codec() {
     nghttp2_session_callbacks_set_on_begin_headers_callback(
         calls, [](Codec*, Frame* frame, void* us) { return go_on_if(self(us).begin_head(*frame)); });
     nghttp2_session_callbacks_set_on_header_callback(
-        calls,
-        [](Codec*, Frame* frame, Bytes name, size_t name_size, Bytes value, size_t size, uint8_t, void* us) {
-            return go_on_if(self(us).take_field(*frame, text(name, name_size), text(value, size)));
+        calls, [](Codec*, Frame*, Bytes name, size_t name_size, Bytes value, size_t size, uint8_t, void* us) {
+            return go_on_if(self(us).take_field(text(name, name_size), text(value, size)));
         });
     // Left to itself, current nghttp2 drops a malformed field and lets the request go on without it.
     nghttp2_session_callbacks_set_on_invalid_header_callback(
@@ -122,27 +117,28 @@ bool Http2Session::begin_frame(const nghttp2_frame_hd& frame) {
 bool Http2Session::begin_head(const nghttp2_frame& frame) {
     const std::int32_t id = frame.hd.stream_id;
     head_size_ = 0;
-    if (!is_request_head(frame)) return true;
+    opening_ = nullptr;
+    if (frame.headers.cat != NGHTTP2_HCAT_REQUEST) return true;
     if (streams_.size() >= max_streams || held_heads_ > max_large_heads * connection_.limits.max_head_size) {
         nghttp2_submit_rst_stream(codec(), NGHTTP2_FLAG_NONE, id, NGHTTP2_REFUSED_STREAM);
         return allow_chore();
     }
     if (spare_.empty()) spare_.emplace_back(connection_);
     streams_.splice(streams_.end(), spare_, spare_.begin());
-    streams_.back().open(id);
-    nghttp2_session_set_stream_user_data(codec(), id, &streams_.back());
+    opening_ = &streams_.back();
+    opening_->open(id);
+    nghttp2_session_set_stream_user_data(codec(), id, opening_);
     return true;
 }
 
 /// Trailers are dropped, as on HTTP/1.
-bool Http2Session::take_field(const nghttp2_frame& frame, std::string_view name, std::string_view value) {
+bool Http2Session::take_field(std::string_view name, std::string_view value) {
     head_size_ += name.size() + value.size();
     if (head_size_ > hopeless_head * connection_.limits.max_head_size) return false;
-    Http2Stream* stream = find(frame.hd.stream_id);
-    if (stream == nullptr || !is_request_head(frame)) return true;
-    held_heads_ -= stream->head_size();
-    stream->take_field(name, value);
-    held_heads_ += stream->head_size();
+    if (opening_ == nullptr) return true;
+    held_heads_ -= opening_->head_size();
+    opening_->take_field(name, value);
+    held_heads_ += opening_->head_size();
     return true;
 }
 
@@ -185,6 +181,7 @@ void Http2Session::note_closed(std::int32_t id) {
 
 void Http2Session::retire_if_finished(const Http2Stream& stream) {
     if (!stream.is_finished()) return;
+    if (opening_ == &stream) opening_ = nullptr;
     last_request_ = now();
     held_heads_ -= stream.head_size();
     // Streams mostly end in the order in which they began.

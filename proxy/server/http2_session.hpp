@@ -50,7 +50,7 @@ private:
     void make_codec();
     bool begin_frame(const nghttp2_frame_hd& frame);
     bool begin_head(const nghttp2_frame& frame);
-    bool take_field(const nghttp2_frame& frame, std::string_view name, std::string_view value);
+    bool take_field(std::string_view name, std::string_view value);
     void take_data(std::int32_t id, std::string_view data);
     void end_frame(const nghttp2_frame_hd& frame);
     void note_sent(const nghttp2_frame_hd& frame);
@@ -66,7 +66,8 @@ private:
     net::Stream socket_;
     Http2Connection connection_;
     Streams streams_;
-    Streams spare_;  ///< So that a hit allocates only in the codec.
+    Http2Stream* opening_ = nullptr;  ///< The one that takes the fields which are arriving.
+    Streams spare_;                   ///< So that a hit allocates only in the codec.
 
     net::Buffer output_;
     bool writing_ = false;
