@@ -31,8 +31,9 @@ class Reloads(unittest.TestCase):
 
         with Lab() as lab:
             write(0)
-            # AddressSanitizer would keep what is freed.
-            program = ["env", "ASAN_OPTIONS=quarantine_size_mb=0", os.environ["LEVEE_BINARY"]]
+            # AddressSanitizer would keep what is freed, and stack frames that have returned.
+            options = "ASAN_OPTIONS=quarantine_size_mb=0:detect_stack_use_after_return=0"
+            program = ["env", options, os.environ["LEVEE_BINARY"]]
             visitor = Browser(lab.start_levee(Origin(lab).port, "--config", "levee.yaml", program=program))
             visitor.get("/kept")
 
