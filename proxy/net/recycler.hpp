@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-/// Buffers and coroutine frames come and go with every request. Each thread keeps a few of those that went,
-/// and hands out the latest first, while it is still in the processor's cache.
+/// Buffers, coroutine frames and small objects come and go with every request. Each thread keeps a few of
+/// those that went, and hands out the latest first, while it is still in the processor's cache.
 namespace levee::net::recycler {
 
 /// How much a block that is asked for with this size really holds.

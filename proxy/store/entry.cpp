@@ -44,7 +44,9 @@ Entry* Entry::allocate(std::size_t text_size, Home home) {
 void intrusive_ptr_release(const Entry* entry) {
     if (entry->references_.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
     if (entry->on_pages_) return pages::give_back(const_cast<Entry*>(entry), entry->footprint());
-    ::operator delete(const_cast<Entry*>(entry));
+    // One that has had its stay is not recycled, so that the heap can give its space back.
+    if (entry->in_shorthand_) return ::operator delete(const_cast<Entry*>(entry));
+    ::operator delete(const_cast<Entry*>(entry), entry->footprint());
 }
 
 Entry* Entry::assemble(const Facts& facts, const Contents& contents, Home home) {

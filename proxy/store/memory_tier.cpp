@@ -42,13 +42,13 @@ std::uint64_t MemoryTier::cost_of(const Entry& entry) {
     return entry.footprint() + sizeof(Node) + allocator_overhead;
 }
 
-std::uint64_t MemoryTier::hash_of(std::string_view key) const {
-    return XXH3_64bits_withSeed(key.data(), key.size(), seed_);
+MemoryTier::Hash MemoryTier::hash_of(std::string_view key) const {
+    return static_cast<Hash>(XXH3_64bits_withSeed(key.data(), key.size(), seed_));
 }
 
 /// Latest first. `visit` may retire the node that it is given.
 template <class Visit>
-void MemoryTier::each_node(std::uint64_t hash, std::string_view key, Visit visit) {
+void MemoryTier::each_node(Hash hash, std::string_view key, Visit visit) {
     for (Node* node = bucket(hash).load(); node != nullptr; node = node->next.load()) {
         if (node->holds(hash, key)) visit(*node);
     }
@@ -56,7 +56,7 @@ void MemoryTier::each_node(std::uint64_t hash, std::string_view key, Visit visit
 
 bool MemoryTier::admits(std::string_view key, std::uint64_t size) {
     if (size >= budget_) return false;
-    const std::uint64_t hash = hash_of(key);
+    const Hash hash = hash_of(key);
     const std::scoped_lock lock(mutex_);
     // Eviction frees whole entries, so a full tier has some room left.
     const bool full = used() + size + small_entry > budget_ || (evictions_ > 0 && used() > budget_ / 16 * 15);
@@ -113,7 +113,7 @@ bool MemoryTier::has_left_heap() {
 }
 
 void MemoryTier::erase(std::string_view key, const Unwanted& unwanted) {
-    const std::uint64_t hash = hash_of(key);
+    const Hash hash = hash_of(key);
     const std::scoped_lock lock(mutex_);
     each_node(hash, key, [&](Node& node) {
         if (!unwanted || unwanted(*node.entry)) retire(node);

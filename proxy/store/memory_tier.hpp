@@ -43,7 +43,7 @@ public:
     /// The latest entry under this key that `wanted` accepts. It is valid while the pin lasts.
     template <class Wanted>
     const Entry* find(const Reader::Pin& /*pin*/, std::string_view key, Wanted wanted) const {
-        const std::uint64_t hash = hash_of(key);
+        const Hash hash = hash_of(key);
         // An entry's replacement goes to the front, where a reader that has set out would not see it.
         for (Node *walked = nullptr, *first = bucket(hash).load(); first != walked;
              walked = std::exchange(first, bucket(hash).load())) {
@@ -80,11 +80,14 @@ public:
     Usage usage() const;
 
 private:
+    /// Short, so that a node with the heap's own word fits 48 bytes. Keys are compared in full as well.
+    using Hash = std::uint32_t;
+
     struct Node
         : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {
         static constexpr std::uint8_t max_uses = 3;
 
-        bool holds(std::uint64_t wanted_hash, std::string_view key) const {
+        bool holds(Hash wanted_hash, std::string_view key) const {
             return hash == wanted_hash && entry->key() == key;
         }
 
@@ -95,8 +98,8 @@ private:
         }
 
         std::atomic<Node*> next = nullptr;
-        std::uint64_t hash = 0;
         EntryRef entry;
+        Hash hash = 0;
         std::atomic<std::uint8_t> uses = 0;
         Queue queue = Queue::small;
     };
@@ -107,13 +110,13 @@ private:
     };
 
     static std::uint64_t cost_of(const Entry& entry);
-    std::uint64_t hash_of(std::string_view key) const;
-    std::atomic<Node*>& bucket(std::uint64_t hash) const { return buckets_[hash & bucket_mask_]; }
+    Hash hash_of(std::string_view key) const;
+    std::atomic<Node*>& bucket(Hash hash) const { return buckets_[hash & bucket_mask_]; }
     Fifo& fifo(Queue queue) { return queue == Queue::small ? small_ : main_; }
     std::uint64_t used() const { return small_.bytes + main_.bytes; }
 
     template <class Visit>
-    void each_node(std::uint64_t hash, std::string_view key, Visit visit);
+    void each_node(Hash hash, std::string_view key, Visit visit);
     void enqueue(Node& node, Queue queue);
     void dequeue(Node& node);
     void evict_one();
